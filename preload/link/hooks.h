@@ -1,0 +1,89 @@
+/*
+ * hooks.h - how the library finds functions and gets between them and their callers.
+ *
+ * Mangled names differ between builds, so they cannot be exported and interposed. Instead, when a
+ * module has loaded, its symbols are matched against each family's patterns, and every pointer to
+ * a hooked function (in GOTs and vtables, and dlsym's answer) is replaced with its wrapper. No code
+ * is rewritten, so a call that the linker bound directly is not seen.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct tft_symbol {
+	/* A whole name. `*` matches any text, but not at the start; `|` separates alternatives. */
+	const char *pattern;
+	/* NULL if the symbol is only looked up. */
+	void *wrapper;
+	/* Of the first match, stored before the wrapper can be called; NULL until one is found. */
+	void *address;
+	size_t size;
+	/* How many pointers were replaced. With none, the wrapper is never called. */
+	unsigned patched;
+};
+
+struct tft_family {
+	/* How the file name of the library that defines the symbols begins; NULL for TensorFlow. */
+	const char *library;
+	/* If it is set and returns false, nothing is looked up or patched. */
+	bool (*wanted)(void);
+	struct tft_symbol *symbols;
+	size_t symbol_count;
+	/*
+	 * Called, under a lock, whenever a module of that library has loaded: TensorFlow comes as
+	 * several. For TensorFlow the recording has begun by then. It says what works through
+	 * tft_define_feature(), and is called even if the family is not wanted.
+	 */
+	void (*attach)(void);
+};
+
+#define TFT_FAMILIES(X) \
+	X(ops)          \
+	X(runs)         \
+	X(calls)        \
+	X(input)        \
+	X(compile)      \
+	X(annotations)  \
+	X(memory)       \
+	X(shapes)       \
+	X(python)       \
+	X(origins)      \
+	X(cuda)
+
+#define X(name) extern struct tft_family tft_##name##_family __attribute__((weak));
+TFT_FAMILIES(X)
+#undef X
+
+/* Looks at the modules that have loaded since the last call. Cheap if there are none. */
+void tft_hooks_refresh(void);
+
+/* Stores a pointer in memory that may be read-only. Returns 0 or a negative errno. */
+int tft_patch_pointer(void **slot, void *value);
+
+/* glibc's dlsym. RTLD_NEXT and RTLD_DEFAULT are then relative to this library. */
+void *tft_real_dlsym(void *handle, const char *name);
+
+/* Our dlsym asks this of each name that begins with "cu". NULL passes the lookup on untouched. */
+void *tft_cuda_lookup(void *handle, const char *name) __attribute__((weak));
+
+/*
+ * Forwards a call whose exact C++ signature is unknown: six integer registers and ten words of the
+ * caller's stack go in, and both result registers come back. No floating-point argument survives,
+ * and no argument that is passed by value on the stack may point into itself.
+ *
+ * A returned Status shifts the arguments by one under gcc, and not under clang, where it comes back
+ * in a register. So a wrapper finds out where its arguments are by checking them.
+ */
+struct tft_result {
+	uintptr_t low, high;
+};
+
+#define TFT_ANY_PARAMETERS                                                                  \
+	uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4, uintptr_t a5, \
+		uintptr_t a6, uintptr_t a7, uintptr_t a8, uintptr_t a9, uintptr_t a10,      \
+		uintptr_t a11, uintptr_t a12, uintptr_t a13, uintptr_t a14, uintptr_t a15
+#define TFT_ANY_ARGUMENTS a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15
+#define TFT_FORWARD(symbol) \
+	((struct tft_result(*)(TFT_ANY_PARAMETERS))(symbol).address)(TFT_ANY_ARGUMENTS)

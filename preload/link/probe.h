@@ -1,0 +1,45 @@
+/*
+ * probe.h - reading the host's memory where a layout is only a guess.
+ *
+ * The probes cost a system call and cannot fault. They are for proving a layout once; after that,
+ * read it directly.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TFT_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+bool tft_probe(uintptr_t address, void *into, size_t size);
+/* Word `index` of the object at `address`, or 0 if it cannot be read. */
+uintptr_t tft_probe_word(uintptr_t address, size_t index);
+/* The mangled name of a polymorphic object's class, from its RTTI. */
+bool tft_probe_class(uintptr_t object, char *name, size_t size);
+/* Whether a polymorphic object's class, or one that it derives from, has `text` in its name. */
+bool tft_probe_is_a(uintptr_t object, const char *text);
+
+/* libstdc++'s two layouts of std::string. PyPI's wheels have the old one up to 2.8. */
+enum tft_string_abi {
+	TFT_STRING_INVALID,
+	TFT_STRING_OLD,
+	TFT_STRING_CXX11
+};
+
+struct tft_text {
+	const char *bytes;
+	size_t size;
+};
+
+/* Which layout the std::string at `address` has, if it is one. */
+enum tft_string_abi tft_probe_string(uintptr_t address);
+
+static inline struct tft_text tft_read_string(uintptr_t address, enum tft_string_abi abi)
+{
+	const char *bytes = *(const char *const *)address;
+	const size_t *size =
+		abi == TFT_STRING_OLD ? (const size_t *)bytes - 3 : (const size_t *)address + 1;
+
+	return (struct tft_text){ bytes, *size };
+}

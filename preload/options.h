@@ -1,0 +1,47 @@
+/*
+ * options.h - every setting of a recording.
+ *
+ * Each is a variable, TFTRACE_NAME, and a flag of `tftrace record`, --name in lower case with
+ * dashes. Both are derived from this table.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/*	 name, member, type, default, help */
+#define TFT_OPTIONS(X)                                                                           \
+	X(OUT, out, path, "", "the recording's folder")                                          \
+	X(CONVERT, convert, bool, "1", "write trace.json.gz and a summary at exit")              \
+	X(MAX_SIZE, max_size, size, "2G", "disk for each process; past it the oldest events go") \
+	X(PAUSED, paused, bool, "0", "record nothing until `tftrace start`")                     \
+	X(DELAY, delay_ns, duration, "0", "begin recording after this long")                     \
+	X(DURATION, duration_ns, duration, "0", "stop recording after this long")                \
+	X(STEPS, steps, steps, "", "record only the steps [PHASE:]A:B")                          \
+	X(STACKS, stacks, bool, "0", "full Python and native stacks for every run")              \
+	X(MEMORY, memory, bool, "0", "every allocation and free")                                \
+	X(SHAPES, shapes, bool, "0", "the shapes and dtypes of each op's inputs")                \
+	X(SAMPLE, sample, bool, "1", "sample Python in the gaps between runs")                   \
+	X(CUPTI, cupti, bool, "1", "time GPU kernels; 0 leaves CUPTI to another profiler")       \
+	X(CUPTI_PATH, cupti_path, path, "", "the libcupti to load")                              \
+	X(TSC, tsc, bool, "1", "time by the CPU's counter where that is reliable")
+
+typedef bool tft_option_bool;
+typedef const char *tft_option_path; /* "" if unset */
+typedef uint64_t tft_option_size;
+typedef int64_t tft_option_duration;
+typedef struct {
+	bool given;
+	char phase[8]; /* "" if unnamed */
+	uint64_t first;
+	uint64_t limit;
+} tft_option_steps;
+
+struct tft_options {
+#define X(name, member, type, fallback, help) tft_option_##type member;
+	TFT_OPTIONS(X)
+#undef X
+};
+
+/* Read from the environment as the library starts, and constant from then on. */
+extern struct tft_options tft_options __attribute__((visibility("hidden")));

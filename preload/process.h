@@ -1,0 +1,32 @@
+/* process.h - the traced process's life: when it begins to record, what it says, how it leaves. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Reads the options and notes the time. Cheap, leaves nothing, and may be called repeatedly. */
+void tft_process_prepare(void);
+
+/*
+ * The process has turned out to use TensorFlow or CUDA: makes the folder and opens the writer, the
+ * first time. Returns whether there is a recording. If not, it has said why.
+ */
+bool tft_process_begin(void);
+
+/* One line on stderr, after "tftrace: ". Keeps errno, and raises no SIGPIPE. */
+void tft_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Starts a detached, named thread of ours with every signal blocked. Returns a negative errno. */
+int tft_thread_start(const char *name, void *(*body)(void *), void *argument);
+
+/*
+ * Calls `callback` at a normal exit, before the writer closes; not in forked children. Callbacks
+ * run in the reverse order of their registration.
+ */
+void tft_process_at_exit(void (*callback)(void));
+
+/*
+ * Opens and closes the window of TFTRACE_STEPS. Called before each top-level function or session
+ * run, with the phase that it seems to have ("train", "eval", "predict" or "") and how many runs
+ * like it came before.
+ */
+void tft_window_see_step(const char *phase, unsigned long long batch_id);

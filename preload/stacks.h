@@ -1,0 +1,20 @@
+/* stacks.h - who called: what the hooks ask of preload/python/ and of libunwind. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/*
+ * The id of the stack to store with a top-level run, or 0. In Python it is the calling stack, or
+ * for an eager op the nearest user frame; otherwise it is the native stack. Never takes the GIL.
+ */
+uint32_t tft_stack_of_run(bool eager_op) __attribute__((weak));
+
+/* The id of the calling thread's native stack, without our own frames; or 0. */
+uint32_t tft_stack_native(void) __attribute__((weak));
+
+/*
+ * "train", "eval" or "predict" if this thread's run was called by Keras's or Estimator's fit,
+ * evaluate or predict (the innermost counts), else "". Asked once a function, even while paused.
+ */
+const char *tft_stack_phase(void) __attribute__((weak));

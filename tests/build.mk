@@ -1,0 +1,47 @@
+# Tests and linters. tests/environments.py makes the Python environments that they need.
+
+TEST_TOOLS = $(shell $(PYTHON) tests/environments.py --prefix tools)/bin
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+C_FILES = $(shell find preload cupti writer tools tests -name '*.[ch]' -o -name '*.cc' -o -name '*.cu')
+TIDY_FILES = $(filter-out $(TIDY_EXCEPT),$(filter %.c,$(C_FILES)))
+
+.PHONY: test unit unit-sanitized e2e test-programs test-tools lint format
+
+test: unit unit-sanitized e2e ## every test
+
+# From an archive, a test takes only the objects that it uses.
+$(BUILD)/tests/product.a: $(TOOL_OBJECTS) $(filter-out %/dlsym_entry.o,$(LIBRARY_OBJECTS))
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(UNIT_TESTS:=.o): | $(PROTO_SOURCES)
+$(UNIT_TESTS): %: %.o $(BUILD)/tests/product.a
+	$(LINK) -o $@ $^ $(TOOL_LIBS) $(LIBRARY_LIBS) -lcmocka
+
+unit: $(UNIT_TESTS) ## the unit tests
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+unit-sanitized: ## the unit tests under ASan and UBSan
+	$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' unit
+
+test-tools:
+	$(PYTHON) tests/environments.py tools
+
+# A folder of tests adds the programs that it builds to test-programs.
+e2e: all test-programs test-tools ## the end-to-end tests; PYTEST_ARGS selects
+	TFTRACE_TEST_BUILD=$(BUILD) $(TEST_TOOLS)/pytest -c tests/pytest.ini $(or $(PYTEST_ARGS),tests/e2e)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(PROTO_SOURCES)
+	clang-tidy --quiet $< -- $(BASE_FLAGS) $(CPPFLAGS) $(TIDY_FLAGS)
+	@mkdir -p $(@D) && touch $@
+
+lint: test-tools ## clang-format, clang-tidy, ruff and mypy
+	clang-format --dry-run --Werror $(C_FILES)
+	$(TEST_TOOLS)/ruff check .
+	$(TEST_TOOLS)/ruff format --check .
+	$(if $(TYPED_PYTHON),$(TEST_TOOLS)/mypy --strict $(TYPED_PYTHON))
+	$(MAKE) $(TIDY_FILES:%.c=$(BUILD)/tidy/%.ok)
+
+format: test-tools ## rewrite the sources in the house format
+	clang-format -i $(C_FILES)
+	$(TEST_TOOLS)/ruff format .

@@ -1,0 +1,51 @@
+/* memory.h - allocation for the command, which ends with a message when memory runs out. */
+#pragma once
+
+#include <stddef.h>
+
+#define TFT_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Zeroed. */
+void *tft_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
+void *tft_realloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+char *tft_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* A growing array, empty when zeroed. Free `items` when done. */
+#define TFT_ARRAY(type)          \
+	struct {                 \
+		type *items;     \
+		size_t count;    \
+		size_t capacity; \
+	}
+
+void *tft_array_grow(void *items, size_t *capacity, size_t old_count, size_t count, size_t size)
+	__attribute__((returns_nonnull));
+
+/* Makes the array at least `wanted` long, with zeroed items. Pointers into it may go stale. */
+#define tft_extend(array, wanted)                                                                 \
+	({                                                                                        \
+		__auto_type extended_ = (array);                                                  \
+		size_t wanted_ = (wanted);                                                        \
+		if (wanted_ > extended_->count) {                                                 \
+			extended_->items = tft_array_grow(extended_->items, &extended_->capacity, \
+			                                  extended_->count, wanted_,              \
+			                                  sizeof(*extended_->items));             \
+			extended_->count = wanted_;                                               \
+		}                                                                                 \
+	})
+
+/* A pointer to item `index`, which is made if need be. */
+#define tft_at(array, index)                      \
+	({                                        \
+		__auto_type indexed_ = (array);   \
+		size_t index_ = (index);          \
+		tft_extend(indexed_, index_ + 1); \
+		&indexed_->items[index_];         \
+	})
+
+/* A pointer to a new, zeroed last item. */
+#define tft_push(array) tft_at(array, (array)->count)
+
+#define tft_for_each(item, array)                                                               \
+	for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; \
+	     item++)

@@ -1,0 +1,62 @@
+/* main.c - picks the subcommand. */
+#include <string.h>
+
+#include "tools/base/memory.h"
+#include "tools/base/message.h"
+#include "tools/commands/commands.h"
+
+static const struct tft_command *const commands[] = {
+#define X(name) &tft_##name##_command,
+	TFT_COMMANDS(X)
+#undef X
+};
+
+static void print_help(FILE *to)
+{
+	fputs("usage: tftrace COMMAND [ARGUMENT...]\n\n"
+	      "Shows where a TensorFlow program's time goes, with no change to the program.\n\n"
+	      "commands:\n",
+	      to);
+	for (size_t i = 0; i < TFT_COUNT_OF(commands); i++)
+		if (commands[i])
+			fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nexample:\n  tftrace record -- python train.py\n  tftrace report\n\n"
+	      "`tftrace COMMAND --help` says more, and `tftrace --version` gives the version.\n",
+	      to);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
+		print_help(stdout);
+		return TFT_EXIT_DONE;
+	}
+	if (!strcmp(argv[0], "--version")) {
+		puts("tftrace " TFT_VERSION);
+		return TFT_EXIT_DONE;
+	}
+	for (size_t i = 0; i < TFT_COUNT_OF(commands); i++) {
+		if (commands[i] && !strcmp(argv[0], commands[i]->name))
+			return commands[i]->run(argc, argv);
+	}
+	tft_say("unknown command %s; see `tftrace --help`", argv[0]);
+	return TFT_EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	/* Whole lines, so that the messages of several ranks do not mingle. */
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+	if (argc < 2) {
+		print_help(stderr);
+		return TFT_EXIT_USAGE;
+	}
+	status = dispatch(argc - 1, argv + 1);
+	if (fflush(stdout) && status == TFT_EXIT_DONE) {
+		tft_say("standard output: %s", strerror(errno));
+		return TFT_EXIT_FAILED;
+	}
+	return status;
+}

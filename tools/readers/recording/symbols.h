@@ -1,0 +1,15 @@
+/* symbols.h - names for native code, found after the run. */
+#pragma once
+
+#include "tools/stream/trace.h"
+
+struct tft_symbolizer;
+
+struct tft_symbolizer *tft_symbolizer_new(struct tft_trace *trace) __attribute__((weak));
+/* The frame of a return address, less its module's load bias, in a process that `source` traced. */
+struct tft_frame tft_symbolize(struct tft_symbolizer *symbolizer, uint32_t source,
+                               const char *module, uint64_t address) __attribute__((weak));
+void tft_symbolizer_free(struct tft_symbolizer *symbolizer) __attribute__((weak));
+
+/* Interned. A name that is not mangled comes back as it is. */
+const char *tft_demangle(struct tft_trace *trace, const char *name) __attribute__((weak));

@@ -1,0 +1,262 @@
+/*
+ * format.h - the bytes of a recording. docs/format.md explains them.
+ *
+ * A recording is a folder. Each process image leaves two files in it: NAME.tftrace, a header
+ * followed by definitions, and NAME.events, an array of chunks. Everything is little-endian.
+ * No number in the tables below is ever reused, and readers skip the ones that they do not know.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TFT_FORMAT_VERSION 1
+#define TFT_MAGIC "TFTRACE\n"
+#define TFT_SEGMENT_MAGIC 0x544e454d47455354ULL /* "TSEGMENT" */
+#define TFT_HEADER_SUFFIX ".tftrace"
+#define TFT_EVENTS_SUFFIX ".events"
+#define TFT_HEADER_SIZE 4096
+
+/* What a site describes, and the `cat` that it has in a Chrome trace. */
+#define TFT_KINDS(X)                                                 \
+	X(0, OTHER, "Other")                                         \
+	X(1, OP, "Op")                                               \
+	X(2, STEP, "Step")                                           \
+	X(3, SESSION_RUN, "Run")                                     \
+	X(4, FUNCTION_RUN, "Run")                                    \
+	X(5, EAGER_RUN, "Run")                                       \
+	X(6, INPUT, "Input")     /* named Iterator::Prefetch::Map */ \
+	X(7, TRACING, "Compile") /* a tf.function trace */           \
+	X(8, GRAPPLER, "Compile")                                    \
+	X(9, XLA_COMPILE, "Compile")                                 \
+	X(10, XLA, "XLA")   /* a thunk inside a cluster */           \
+	X(11, CUDA, "CUDA") /* a driver call */                      \
+	X(12, KERNEL, "Kernel")                                      \
+	X(13, MEMCPY, "Memcpy") /* a copy or memset on a device */   \
+	X(14, USER, "User")     /* the program's own annotation */   \
+	X(15, PYTHON, "Other")  /* a sampled stretch of Python */    \
+	X(16, MEMORY, "Other")  /* named after the allocator */      \
+	X(17, COUNTER, "Other")
+
+enum tft_kind {
+#define X(number, name, category) TFT_KIND_##name = number,
+	TFT_KINDS(X)
+#undef X
+	TFT_KIND_COUNT
+};
+
+/* Counters and properties that the analyses know by name. */
+#define TFT_COUNTER_CPU "CPU cores in use" /* averaged since the sample before */
+#define TFT_PROPERTY_COMMAND "command"     /* the program and its script, no other argument */
+#define TFT_PROPERTY_TASK "task"           /* "worker 1" or "rank 3" */
+#define TFT_PROPERTY_CORES "cores"         /* usable: affinity and cgroup quota */
+#define TFT_PROPERTY_TENSORFLOW "tensorflow"
+#define TFT_PROPERTY_TENSORFLOW_PATH "tensorflow_path"
+#define TFT_PROPERTY_PYTHON "python"
+#define TFT_PROPERTY_LAUNCH "launch" /* shared by the processes that one command started */
+
+/* The header. */
+
+/* One instant on three clocks. Events are timed in ticks. */
+struct tft_anchor {
+	uint64_t ticks;
+	int64_t monotonic_ns;
+	int64_t realtime_ns;
+};
+
+enum tft_clock_source {
+	TFT_CLOCK_MONOTONIC = 0,
+	TFT_CLOCK_TSC = 1
+};
+enum tft_request {
+	TFT_REQUEST_NONE = 0,
+	TFT_REQUEST_START = 1,
+	TFT_REQUEST_STOP = 2
+};
+
+#define TFT_LOSSES(X)                                                                 \
+	X(0, EVENTS, "events were dropped because they could not be written")         \
+	X(1, NAMES, "names or stacks were dropped because they could not be written") \
+	X(2, DEVICE, "GPU activity records were dropped or left incomplete by CUPTI") \
+	X(3, ASYNC, "asynchronous ops show their launch only: too many were in flight")
+
+enum tft_loss {
+#define X(number, name, text) TFT_LOSS_##name = number,
+	TFT_LOSSES(X)
+#undef X
+};
+
+/* While it lives, the process holds an exclusive flock() on this file. */
+struct tft_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t header_size; /* where the definitions begin */
+	uint32_t chunk_size;
+	uint32_t clock; /* enum tft_clock_source */
+	uint32_t pid;
+	uint32_t parent_pid;
+	char host[72];
+	uint64_t max_size;
+	int64_t started_ns; /* monotonic: when the process began, well before TensorFlow loaded */
+	struct tft_anchor first;
+	struct tft_anchor second; /* soon after: the clock's rate for the shortest of lives */
+
+	/* The rest changes while the process runs. */
+	uint64_t definitions_size;  /* release-stored after each whole definition */
+	uint64_t alive_ticks;       /* the process was alive at this time */
+	uint64_t overwritten_ticks; /* events up to this time may have been overwritten */
+	uint64_t overwritten_bytes;
+	uint64_t chunk_count; /* how long the events file should be */
+	uint64_t lost[8];     /* by enum tft_loss */
+	uint32_t exited;      /* normally */
+	uint32_t recording;   /* 0 while paused */
+	uint32_t request;     /* enum tft_request: `tftrace` stores it, the process clears it */
+	uint32_t unused;
+};
+_Static_assert(offsetof(struct tft_header, first) == 120, "the header's layout is fixed");
+_Static_assert(sizeof(struct tft_header) == 288, "the header's layout is fixed");
+
+/* Definitions. Their ids count from 1 in file order, and 0 means none. */
+
+enum tft_definition_type {
+	TFT_DEFINE_STRING = 1,   /* bytes */
+	TFT_DEFINE_NODE = 2,     /* a NodeDef with only its name, op, inputs and device */
+	TFT_DEFINE_STACK = 3,    /* struct tft_stored_frame[], innermost first */
+	TFT_DEFINE_SITE = 4,     /* struct tft_stored_site */
+	TFT_DEFINE_ORIGIN = 5,   /* struct tft_stored_origin */
+	TFT_DEFINE_PROPERTY = 6, /* struct tft_stored_label; the last of a key holds */
+	TFT_DEFINE_FEATURE = 7,  /* struct tft_stored_feature; the last of a name holds */
+};
+
+/* Followed by `size` bytes, and padding to a multiple of 8. */
+struct tft_definition {
+	uint32_t type;
+	uint32_t size;
+};
+
+struct tft_stored_frame {
+	uint32_t function; /* string; 0 in a native frame */
+	uint32_t file;     /* string: the source file, or the module of a native frame */
+	uint64_t position; /* the line, or a native return address less its module's load bias */
+};
+
+struct tft_stored_label {
+	uint32_t key;  /* string */
+	uint32_t text; /* string */
+};
+
+/* How to read one of the 64-bit values that an event carries. */
+enum tft_value_format {
+	TFT_VALUE_UNSIGNED = 0,
+	TFT_VALUE_SIGNED = 1,
+	TFT_VALUE_HEX = 2,
+	TFT_VALUE_STRING = 3,      /* an id; 0 leaves the value out */
+	TFT_VALUE_DIMENSIONS = 4,  /* x in bits 0-31, y in 32-47, z in 48-63 */
+	TFT_VALUE_CORRELATION = 5, /* ties a driver call to its device work; 0 is none */
+	TFT_VALUE_THOUSANDTHS = 6,
+};
+
+struct tft_stored_field {
+	uint32_t key;    /* string */
+	uint32_t format; /* enum tft_value_format */
+};
+
+/* All that the events of one kind and name share. Followed by its fields, then its labels. */
+struct tft_stored_site {
+	uint32_t kind; /* enum tft_kind */
+	uint32_t name; /* a node for an op that has one, else a string */
+	uint32_t stack;
+	uint16_t field_count;
+	uint16_t label_count;
+};
+
+/* The code that created the graph nodes of this name and type. */
+struct tft_stored_origin {
+	uint32_t name; /* string */
+	uint32_t type; /* string; 0 if unknown */
+	uint32_t stack;
+};
+
+enum tft_feature_state {
+	TFT_FEATURE_ON = 0,
+	TFT_FEATURE_OFF = 1,     /* not asked for, or nothing in this process needs it */
+	TFT_FEATURE_MISSING = 2, /* wanted, but it does not work: the trace is incomplete */
+};
+
+struct tft_stored_feature {
+	uint32_t name;  /* string */
+	uint32_t state; /* enum tft_feature_state */
+	uint32_t text;  /* string: the cause and the remedy */
+};
+
+/* Events. */
+
+/*
+ * A chunk holds segments end to end, each one thread's records in order of their start. A word
+ * of zero ends the chunk. A writer stores the first word of a segment or record last.
+ */
+struct tft_segment {
+	uint64_t magic;
+	uint64_t sequence;        /* from 1, in the order in which the process began its segments */
+	struct tft_anchor anchor; /* also the time from which the first record's gap counts */
+	uint32_t thread;          /* from 1; unlike a tid, never reused */
+	uint32_t tid;
+	char name[16];
+	uint64_t words; /* of records, once the segment is closed; else 0 */
+};
+_Static_assert(sizeof(struct tft_segment) == 72, "the segment's layout is fixed");
+
+/*
+ * An op takes one word, with bit 0 set: its site, the ticks since the time of the thread's last
+ * timed record, and its duration in ticks plus one, which is 0 until it ends.
+ */
+#define TFT_OP_SITE_SHIFT 1
+#define TFT_OP_SITE_LIMIT (1U << 19)
+#define TFT_OP_GAP_SHIFT 20
+#define TFT_OP_GAP_LIMIT (1U << 20)
+#define TFT_OP_DURATION_SHIFT 40
+#define TFT_OP_DURATION_LIMIT (1U << 24)
+
+/*
+ * Any other record begins with a word that holds its type in bits 1-7, its length in words in bits
+ * 8-15, and an operand in the remaining 48. A gap is as in an op, and makes the record timed.
+ */
+#define TFT_OPERAND_SHIFT 16
+#define TFT_OPERAND_MASK ((1ULL << 48) - 1)
+#define TFT_MAX_VALUES 16
+
+/*	 number, name   operand  |  further words */
+#define TFT_RECORDS(X)                                                                            \
+	X(1, TIME)        /* gap */                                                               \
+	X(2, SLICE)       /* gap | site and stack, duration + 1 or 0, values */                   \
+	X(3, END)         /* gap | position of an op or slice that could not be ended in place */ \
+	X(4, INSTANT)     /* gap | site and stack, values */                                      \
+	X(5, LATE)        /* lane's string | site and stack, start, end, values */                \
+	X(6, ASYNC_BEGIN) /* gap | site and stack, serial number, values */                       \
+	X(7, ASYNC_END)   /* gap | serial number */                                               \
+	X(8, CONTEXT)     /* the executor's step id that the following ops have */                \
+	X(9, LINK)        /* a step id whose ops belong to this thread's open slice */            \
+	X(10, RUN)        /* the number of the top-level run that the next slice is */            \
+	X(11, COUNT)      /* a run's site | how many times it has been called */                  \
+	X(12, ANCHOR)     /* gap | monotonic ns, realtime ns */                                   \
+	X(13, PAUSE)      /* gap */                                                               \
+	X(14, RESUME)     /* gap */
+
+enum tft_record_type {
+#define X(number, name) TFT_RECORD_##name = number,
+	TFT_RECORDS(X)
+#undef X
+};
+
+static inline uint64_t tft_record_head(enum tft_record_type type, unsigned words, uint64_t operand)
+{
+	return (uint64_t)type << 1 | (uint64_t)words << 8 | operand << TFT_OPERAND_SHIFT;
+}
+
+/* Names a record by its segment and the index of its first word among the segment's records. */
+#define TFT_POSITION_SHIFT 20
+
+static inline uint64_t tft_record_position(uint64_t sequence, uint64_t index)
+{
+	return sequence << TFT_POSITION_SHIFT | index;
+}
