@@ -1,0 +1,138 @@
+/*
+ * wire.h - walks a protobuf file that may be far larger than memory.
+ *
+ * A message is a range of the file. tft_wire_next() takes its fields one by one without reading
+ * their bodies; a body is a range again, to walk in turn, to fetch, or to have protobuf-c decode.
+ * Functions that take a struct tft_wire say what is wrong, and where in which file.
+ */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "tools/readers/reader.h"
+
+/* The most that is fetched or decoded at once. Ranges that are only walked may be any size. */
+#define TFT_WIRE_LIMIT (64u << 20)
+/* How deeply the messages that are decoded may nest. */
+#define TFT_WIRE_DEPTH 100
+
+struct tft_range {
+	uint64_t at;
+	uint64_t end;
+};
+
+struct tft_field {
+	uint32_t number;
+	ProtobufCWireType type;
+	uint64_t value;        /* a varint, a fixed-width field's bits, or a body's size */
+	struct tft_range body; /* empty unless the field is length-prefixed */
+};
+
+/* Memory for decoded messages, all given back at once. Ready when zeroed. */
+struct tft_arena {
+	struct tft_arena_block *block;
+	size_t used;
+};
+
+struct tft_wire {
+	const struct tft_input *input;
+	const char *format; /* for messages: "xplane" */
+	uint8_t *buffer;
+	size_t capacity;
+	struct tft_range held;
+	struct tft_arena arena;
+};
+
+/* Returns the range of the whole file. */
+struct tft_range tft_wire_open(struct tft_wire *wire, const struct tft_input *input,
+                               const char *format);
+void tft_wire_close(struct tft_wire *wire);
+
+/* Takes the first field off `message`. Returns 1, 0 at its end, or a negative errno. */
+int tft_wire_next(struct tft_wire *wire, struct tft_range *message, struct tft_field *field);
+/* The bytes hold until the wire is next used. */
+int tft_wire_fetch(struct tft_wire *wire, struct tft_range range, const uint8_t **bytes);
+/* Stores a message in `*result`, a pointer to its struct. It holds until the next is decoded. */
+int tft_wire_decode(struct tft_wire *wire, struct tft_range range,
+                    const ProtobufCMessageDescriptor *descriptor, void *result);
+/* Says that the file is damaged at that byte. Returns a negative errno. */
+int tft_wire_damaged(const struct tft_wire *wire, uint64_t at);
+
+/* Interns a range as text. */
+static inline int tft_wire_text(struct tft_wire *wire, struct tft_range range,
+                                struct tft_trace *trace, const char **text)
+{
+	const uint8_t *bytes;
+	int err = tft_wire_fetch(wire, range, &bytes);
+
+	if (!err)
+		*text = tft_intern_bytes(trace, (const char *)bytes, range.end - range.at);
+	return err;
+}
+
+/* For protobuf-c's unpack functions, whose messages then need no freeing. */
+ProtobufCAllocator tft_arena_allocator(struct tft_arena *arena);
+/* Drops what was allocated, but keeps memory for the next round. */
+void tft_arena_reset(struct tft_arena *arena);
+void tft_arena_free(struct tft_arena *arena);
+
+/* What follows works on bytes in memory, silently: for recognising a file, and for hot loops. */
+
+static inline bool tft_parse_varint(const uint8_t *bytes, struct tft_range *range, uint64_t *value)
+{
+	*value = 0;
+	for (unsigned shift = 0; shift < 70 && range->at < range->end; shift += 7) {
+		uint8_t byte = bytes[range->at++];
+
+		*value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Takes a field's tag and its value or length off `range`, which indexes `bytes`. The body is left
+ * on the range and may reach past its end, as it does in the head of a file.
+ */
+static inline bool tft_parse_field_head(const uint8_t *bytes, struct tft_range *range,
+                                        struct tft_field *field)
+{
+	uint64_t tag;
+	size_t width;
+
+	if (!tft_parse_varint(bytes, range, &tag) || tag < 8 || tag > UINT32_MAX)
+		return false;
+	*field = (struct tft_field){ .number = tag >> 3, .type = tag & 7 };
+	switch (field->type) {
+	case PROTOBUF_C_WIRE_TYPE_VARINT:
+		return tft_parse_varint(bytes, range, &field->value);
+	case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
+		if (!tft_parse_varint(bytes, range, &field->value) || field->value > INT64_MAX)
+			return false;
+		field->body = (struct tft_range){ range->at, range->at + field->value };
+		return true;
+	case PROTOBUF_C_WIRE_TYPE_64BIT:
+	case PROTOBUF_C_WIRE_TYPE_32BIT:
+		width = field->type == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4;
+		if (range->end - range->at < width)
+			return false;
+		__builtin_memcpy(&field->value, bytes + range->at, width);
+		range->at += width;
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Takes a whole field off `range`. Returns 1, 0 at the end, or -1 if it is malformed or cut. */
+static inline int tft_parse_field(const uint8_t *bytes, struct tft_range *range,
+                                  struct tft_field *field)
+{
+	if (range->at >= range->end)
+		return 0;
+	if (!tft_parse_field_head(bytes, range, field) || field->body.end > range->end)
+		return -1;
+	range->at += field->body.end - field->body.at;
+	return 1;
+}
