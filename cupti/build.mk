@@ -1,0 +1,1 @@
+LIBRARY_SOURCES += cupti/absent.c
