@@ -1,7 +1,9 @@
 /* output.h - a result on its way to a file, which it replaces only once it is whole. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct tft_output;
 
@@ -15,6 +17,13 @@ void tft_output_write(struct tft_output *output, const void *bytes, size_t size)
 void tft_output_text(struct tft_output *output, const char *text);
 void tft_output_format(struct tft_output *output, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* Room for `size` bytes, to be filled in place; tft_output_advance() then says where they end. */
+char *tft_output_reserve(struct tft_output *output, size_t size) __attribute__((returns_nonnull));
+void tft_output_advance(struct tft_output *output, const char *end);
+/* How much it has been given, before compression. */
+uint64_t tft_output_size(const struct tft_output *output);
+/* Lets long work stop early. */
+bool tft_output_failed(const struct tft_output *output);
 /* Both free it. */
 int tft_output_commit(struct tft_output *output);
 void tft_output_discard(struct tft_output *output);

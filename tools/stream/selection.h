@@ -11,7 +11,8 @@ struct tft_selection {
 	int64_t first_batch;
 	int64_t batch_limit;
 	bool has_from, has_to;
-	int64_t from, to; /* since the start of the earliest source, until resolved */
+	int64_t from,
+		to; /* until resolved: since the trace's start, or if negative before its end */
 	int64_t min_duration;
 };
 

@@ -68,6 +68,8 @@ struct tft_track {
 	bool is_thread; /* not a device's stream, nor a lane made for what overlaps */
 	bool on_device;
 	bool repeats; /* shows again what other tracks hold (stream:all): no analysis counts it */
+	bool of_steps;
+	uint32_t home; /* set when it is added: the track that it is a further lane of, or itself */
 };
 
 /* A group of lanes: Chrome's pid. A profile has one for each device. */
@@ -138,7 +140,7 @@ struct tft_trace {
 	TFT_ARRAY(struct tft_step) steps;
 	/* What is lost, missing, cut, repaired or guessed. Every output shows these. */
 	TFT_ARRAY(const char *) warnings;
-	struct tft_interner *interner;
+	struct tft_trace_index *index; /* private to tools/stream */
 };
 
 struct tft_trace *tft_trace_new(void);
@@ -152,7 +154,7 @@ const char *tft_intern_format(struct tft_trace *trace, const char *format, ...)
 
 /* These copy and intern what they are given, take NULL for "", and return the new item's index. */
 uint32_t tft_trace_add_source(struct tft_trace *trace, const char *path, const char *format);
-/* A `pid` or `tid` that is 0 or taken is replaced by a free one. */
+/* A `pid` or `tid` that is 0, taken or wider than 32 bits is replaced by a free one. */
 uint32_t tft_trace_add_process(struct tft_trace *trace, const struct tft_process *process);
 uint32_t tft_trace_add_track(struct tft_trace *trace, const struct tft_track *track);
 uint32_t tft_trace_add_step(struct tft_trace *trace, const struct tft_step *step);
@@ -175,3 +177,19 @@ const char *tft_kind_category(enum tft_kind kind);
 const char *tft_phase_name(enum tft_phase phase);
 /* The innermost frame outside TensorFlow, Keras, installed packages and Python itself, or NULL. */
 const struct tft_frame *tft_stack_user_frame(const struct tft_stack *stack);
+/* From the earliest source's start to the latest one's end. */
+struct tft_interval tft_trace_span(const struct tft_trace *trace);
+
+/* Times come from the inputs and may be absurd, so their sums stop well short of overflow. */
+#define TFT_TIME_LIMIT (INT64_MAX / 2)
+
+static inline int64_t tft_time_add(int64_t time, int64_t more)
+{
+	int64_t sum;
+
+	if (__builtin_add_overflow(time, more, &sum))
+		sum = time;
+	if (sum > TFT_TIME_LIMIT)
+		return TFT_TIME_LIMIT;
+	return sum < -TFT_TIME_LIMIT ? -TFT_TIME_LIMIT : sum;
+}
