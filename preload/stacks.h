@@ -18,3 +18,10 @@ uint32_t tft_stack_native(void) __attribute__((weak));
  * evaluate or predict (the innermost counts), else "". Asked once a function, even while paused.
  */
 const char *tft_stack_phase(void) __attribute__((weak));
+
+/*
+ * Tell the sampler when this thread is between top-level runs. Call the first only while
+ * recording, and the second whenever the first was called.
+ */
+void tft_gaps_enter_run(uint64_t ticks) __attribute__((weak));
+void tft_gaps_leave_run(uint64_t ticks) __attribute__((weak));

@@ -1,15 +1,33 @@
-/* origins.h - matches the ops that ran with the lines that created them. */
+/*
+ * origins.h - matches the ops that ran with the lines that created them.
+ *
+ * A node's name is unique only in its graph, and inlining and Grappler change it. The match starts
+ * from the function that was run and follows its calls. Where two lines are possible there is none.
+ */
 #pragma once
 
 #include "tools/stream/trace.h"
 
 struct tft_origins;
 
-/* Origins are added, and looked for, in the order in which the process defined them. */
+/* A struct tft_stored_origin, with interned strings ("" for 0) and one of the trace's stacks. */
+struct tft_origin {
+	const char *name;
+	const char *type;
+	const char *callee;
+	uint32_t stack;
+	uint32_t graph;
+};
+
+/* One for each process. */
 struct tft_origins *tft_origins_new(struct tft_trace *trace) __attribute__((weak));
-void tft_origins_add(struct tft_origins *origins, const char *node, const char *type,
-                     uint32_t stack) __attribute__((weak));
-/* The stack, or 0. Inlining and Grappler may have changed the node's name since. */
-uint32_t tft_origins_find(struct tft_origins *origins, const char *node, const char *type)
+/* Add all of them, in any order, before looking for any. */
+void tft_origins_add(struct tft_origins *origins, const struct tft_origin *origin)
 	__attribute__((weak));
+/*
+ * The stack, or 0. `run` is the full name of the function ("__inference_f_12") or eager op that
+ * the op ran in, and "" in a session run or outside any run.
+ */
+uint32_t tft_origins_find(struct tft_origins *origins, const char *run, const char *node,
+                          const char *type) __attribute__((weak));
 void tft_origins_free(struct tft_origins *origins) __attribute__((weak));
