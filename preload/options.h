@@ -45,3 +45,16 @@ struct tft_options {
 
 /* Read from the environment as the library starts, and constant from then on. */
 extern struct tft_options tft_options __attribute__((visibility("hidden")));
+
+#define TFT_OPTION_PREFIX "TFTRACE_"
+
+/*
+ * Sets the option whose variable is `name`, given without its prefix. A path keeps `text`. Returns
+ * NULL, or what the value should have been.
+ */
+const char *tft_option_set(struct tft_options *options, const char *name, const char *text);
+
+/* Fills in the defaults and then the environment's values. Silent, and does not allocate. */
+void tft_options_read(void);
+/* Warns of each misspelt name and value that tft_options_read() met. */
+void tft_options_complain(void);
