@@ -1,0 +1,185 @@
+/* doctor.c - `tftrace doctor`: records a command, and tells only what worked and what did not. */
+#include <dlfcn.h>
+#include <ftw.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "preload/options.h"
+#include "tools/analyses/units.h"
+#include "tools/base/message.h"
+#include "tools/commands/commands.h"
+#include "tools/control/supervise.h"
+#include "tools/readers/recording/recording.h"
+
+#define LABEL_WIDTH 20
+
+static char *folder;
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
+{
+	(void)file, (void)type, (void)walk;
+	return remove(path);
+}
+
+static void remove_folder(void)
+{
+	if (nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS))
+		tft_say("cannot remove %s: %s", folder, strerror(errno));
+}
+
+static int make_folder(void)
+{
+	const char *temporary = getenv("TMPDIR");
+
+	folder = tft_format("%s/tftrace-doctor-XXXXXX",
+	                    temporary && *temporary ? temporary : "/tmp");
+	if (!mkdtemp(folder))
+		return tft_fail("cannot create %s: %s; set TMPDIR", folder, strerror(errno));
+	atexit(remove_folder);
+	return setenv(TFT_OPTION_PREFIX "OUT", folder, true);
+}
+
+static void print_row(const char *label, const char *first, const char *rest)
+{
+	char *row = tft_format("  %-*s %-*s%s%s", LABEL_WIDTH, label, *rest ? 7 : 0, first,
+	                       *rest ? "  " : "", rest);
+
+	tft_print_inert(stdout, row);
+	putchar('\n');
+	free(row);
+}
+
+static void print_property(const char *label, const struct tft_source *source, const char *key)
+{
+	if (*tft_source_property(source, key))
+		print_row(label, tft_source_property(source, key), "");
+}
+
+static void print_process(const struct tft_source *source)
+{
+	static const char *const states[] = { [TFT_FEATURE_ON] = "on",
+		                              [TFT_FEATURE_OFF] = "off",
+		                              [TFT_FEATURE_MISSING] = "MISSING" };
+	const char *version = tft_source_property(source, TFT_PROPERTY_TENSORFLOW);
+	const char *path = tft_source_property(source, TFT_PROPERTY_TENSORFLOW_PATH);
+
+	printf("process %lld: ", (long long)source->pid);
+	tft_print_inert(stdout, source->name);
+	putchar('\n');
+	print_row("TensorFlow", *version ? version : *path ? "found" : "not loaded", path);
+	print_property("Python", source, TFT_PROPERTY_PYTHON);
+	print_property("usable cores", source, TFT_PROPERTY_CORES);
+	print_row("events", TFT_COUNT(source->event_count), "");
+	putchar('\n');
+	tft_for_each(feature, &source->features) {
+		bool is_known = (size_t)feature->state < TFT_COUNT_OF(states);
+
+		print_row(feature->name, is_known ? states[feature->state] : "unknown",
+		          feature->text);
+	}
+	putchar('\n');
+}
+
+static bool any_has_feature(const struct tft_trace *trace, const char *name)
+{
+	tft_for_each(source, &trace->sources) {
+		tft_for_each(feature, &source->features) {
+			if (!strcasecmp(feature->name, name))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void print_machine(const struct tft_trace *trace)
+{
+	void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+	int (*get_version)(int *) = driver ? dlsym(driver, "cuDriverGetVersion") : NULL;
+	char words[32] = "found";
+	int version;
+
+	if (get_version && !get_version(&version))
+		snprintf(words, sizeof(words), "%d.%d", version / 1000, version % 1000 / 10);
+	puts("this machine:");
+	if (driver)
+		print_row("CUDA driver", words, "");
+	else
+		print_row("CUDA driver", "none",
+		          "libcuda.so.1 does not load; only a GPU needs NVIDIA's driver");
+	if (!any_has_feature(trace, "cupti"))
+		print_row("CUPTI", "unused", "it is loaded once a process starts CUDA");
+}
+
+static void read_processes(struct tft_trace *trace)
+{
+	char *pattern = tft_format("%s/*" TFT_HEADER_SUFFIX, folder);
+	glob_t headers = { 0 };
+
+	glob(pattern, GLOB_NOESCAPE, NULL, &headers);
+	/* One that cannot be read has said so, and the rest are still worth showing. */
+	for (size_t i = 0; i < headers.gl_pathc; i++)
+		tft_recording_read(trace, headers.gl_pathv[i]);
+	globfree(&headers);
+	free(pattern);
+}
+
+static void print_verdict(const struct tft_trace *trace)
+{
+	unsigned missing = 0;
+
+	tft_for_each(source, &trace->sources) {
+		tft_for_each(feature, &source->features)
+			missing += feature->state == TFT_FEATURE_MISSING;
+	}
+	if (missing)
+		printf("\n%u feature%s MISSING: a trace of this command would be incomplete.\n",
+		       missing, TFT_PLURAL(missing));
+	else if (trace->sources.count)
+		puts("\nEverything that this command needs works.");
+}
+
+static int doctor(int argc, char **argv)
+{
+	int first = tft_flags_parse(&tft_doctor_command, NULL, 0, argc, argv);
+	struct tft_trace *trace;
+	int status;
+
+	if (first == argc)
+		return tft_usage_error(&tft_doctor_command, "no command to examine");
+	if (make_folder())
+		return TFT_EXIT_FAILED;
+	status = tft_supervise(argv + first, STDERR_FILENO);
+	if (WIFSIGNALED(status))
+		tft_say("%s was ended by a signal: %s", argv[first], strsignal(WTERMSIG(status)));
+	else if (status)
+		tft_say("%s ended with status %d", argv[first], WEXITSTATUS(status));
+	trace = tft_trace_new();
+	read_processes(trace);
+	tft_for_each(source, &trace->sources)
+		print_process(source);
+	if (!trace->sources.count) {
+		tft_explain_no_recording(argv[first]);
+		puts("No process loaded TensorFlow or CUDA under the preload.\n");
+	}
+	print_machine(trace);
+	print_verdict(trace);
+	status = trace->sources.count ? TFT_EXIT_DONE : TFT_EXIT_FAILED;
+	tft_trace_free(trace);
+	return status;
+}
+
+const struct tft_command tft_doctor_command = {
+	.name = "doctor",
+	.operands = "-- COMMAND [ARGUMENT...]",
+	.summary = "run a command and say what can be traced in it, and what to do about the rest",
+	.details =
+		"Some hooks prove themselves only in use, so the command should run a few steps;\n"
+		"Ctrl-C ends a long one. Its output goes to stderr, and no recording is kept.\n"
+		"TFTRACE_* variables apply as they do to `tftrace record`.",
+	.example = "tftrace doctor -- python train.py",
+	.runs_command = true,
+	.run = doctor,
+};

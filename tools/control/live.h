@@ -1,0 +1,26 @@
+/*
+ * live.h - finds the recordings of running processes, and asks them to start or stop.
+ *
+ * A process has its header file mapped, so /proc/PID/maps names it. Only its owner can read that
+ * list and write that file, and nothing else is needed: no signal, socket or port.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "tools/base/memory.h"
+#include "writer/format.h"
+
+struct tft_live {
+	pid_t pid;
+	char *path;
+	struct tft_header *header; /* shared with the process */
+};
+
+typedef TFT_ARRAY(struct tft_live) tft_live_list;
+
+/* Finds `pid` and its descendants, as far as they record. It is an error if none does. */
+int tft_live_find(tft_live_list *list, pid_t pid);
+/* Asks them all, and waits until each has answered or it is plain that it will not. */
+int tft_live_request(tft_live_list *list, enum tft_request request);
+void tft_live_free(tft_live_list *list);
