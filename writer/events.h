@@ -45,6 +45,12 @@ struct tft_late_slice {
 
 void tft_slice_late(const struct tft_late_slice *slice, const uint64_t *values, unsigned count);
 
+/* Like the above, for an op of the executor's step `step_id`. thread.h has the common case. */
+struct tft_span tft_op_begin_with(uint32_t site, uint64_t step_id, const uint64_t *values,
+                                  unsigned count);
+uint64_t tft_async_op_begin(uint32_t site, uint64_t step_id, const uint64_t *values,
+                            unsigned count);
+
 /* The ops that run under `step_id`, on any thread, belong to this thread's open slice. */
 void tft_link_step(uint64_t step_id);
 /* Begins a slice that is top-level run `number`. */

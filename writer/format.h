@@ -106,6 +106,8 @@ struct tft_header {
 	uint64_t alive_ticks;       /* the process was alive at this time */
 	uint64_t overwritten_ticks; /* events up to this time may have been overwritten */
 	uint64_t overwritten_bytes;
+	uint64_t lost_from_ticks; /* the first and the last time that an event was dropped */
+	uint64_t lost_until_ticks;
 	uint64_t chunk_count; /* how long the events file should be */
 	uint64_t lost[8];     /* by enum tft_loss */
 	uint32_t exited;      /* normally */
@@ -114,7 +116,7 @@ struct tft_header {
 	uint32_t unused;
 };
 _Static_assert(offsetof(struct tft_header, first) == 120, "the header's layout is fixed");
-_Static_assert(sizeof(struct tft_header) == 288, "the header's layout is fixed");
+_Static_assert(sizeof(struct tft_header) == 304, "the header's layout is fixed");
 
 /* Definitions. Their ids count from 1 in file order, and 0 means none. */
 
@@ -235,7 +237,7 @@ _Static_assert(sizeof(struct tft_segment) == 72, "the segment's layout is fixed"
 	X(6, ASYNC_BEGIN) /* gap | site and stack, serial number, values */                       \
 	X(7, ASYNC_END)   /* gap | serial number */                                               \
 	X(8, CONTEXT)     /* the executor's step id that the following ops have */                \
-	X(9, LINK)        /* a step id whose ops belong to this thread's open slice */            \
+	X(9, LINK)        /* gap | a step id whose ops belong to this thread's open slice */      \
 	X(10, RUN)        /* the number of the top-level run that the next slice is */            \
 	X(11, COUNT)      /* a run's site | how many times it has been called */                  \
 	X(12, ANCHOR)     /* gap | monotonic ns, realtime ns */                                   \
@@ -251,6 +253,16 @@ enum tft_record_type {
 static inline uint64_t tft_record_head(enum tft_record_type type, unsigned words, uint64_t operand)
 {
 	return (uint64_t)type << 1 | (uint64_t)words << 8 | operand << TFT_OPERAND_SHIFT;
+}
+
+static inline unsigned tft_record_type(uint64_t head)
+{
+	return head >> 1 & 0x7f;
+}
+
+static inline unsigned tft_record_words(uint64_t head)
+{
+	return head & 1 ? 1 : head >> 8 & 0xff;
 }
 
 /* Names a record by its segment and the index of its first word among the segment's records. */

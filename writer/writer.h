@@ -11,8 +11,13 @@
 
 #include "writer/format.h"
 
+/* Thread-local data that costs no call to reach. It is scarce: keep all of it to a few words. */
+#define TFT_FAST_TLS __attribute__((tls_model("initial-exec")))
+
+#define TFT_SMALLEST_MAX_SIZE (2 << 20) /* a smaller max_size is raised to this */
+
 struct tft_writer_setup {
-	const char *folder; /* absolute, and it exists */
+	const char *folder; /* absolute; it exists, and the text outlives the writer */
 	uint64_t max_size;
 	int64_t started_ns; /* CLOCK_MONOTONIC */
 	enum tft_clock_source clock;

@@ -1,0 +1,24 @@
+/*
+ * chunks.h - hands the events file out to threads, a chunk at a time. Call under the writer's lock.
+ *
+ * Once the file has reached its bound, the chunk that was filled longest ago is used again.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "writer/file.h"
+
+#define TFT_CHUNK_SIZE (128 * 1024)
+
+struct tft_chunk {
+	struct tft_region region;
+	size_t used;         /* bytes in closed segments */
+	uint64_t last_ticks; /* nothing in it began later */
+	struct tft_chunk *next;
+};
+
+/* A mapped chunk with room for a segment, or NULL. */
+struct tft_chunk *tft_chunk_take(void);
+/* What an exiting thread leaves unused goes to the next thread. */
+void tft_chunk_give_back(struct tft_chunk *chunk);

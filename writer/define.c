@@ -1,0 +1,213 @@
+#include "writer/define.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "writer/state.h"
+
+#define WINDOW_SIZE (128 * 1024)
+#define FIRST_CAPACITY 4096
+/* The index of this many definitions takes 12 MB. */
+#define MOST_DEFINITIONS (3U << 18)
+
+struct __attribute__((packed)) known {
+	uint64_t hash;
+	uint32_t id; /* 0 in a free entry */
+};
+
+/* All under the writer's lock. A forked child keeps all but the window. */
+static struct known *known;
+static size_t capacity;
+static uint32_t last_id;
+static uint64_t end = TFT_HEADER_SIZE;
+static uint64_t flushed_end = TFT_HEADER_SIZE;
+static struct tft_region window;
+
+static uint64_t hash_definition(enum tft_definition_type type, const char *bytes, size_t size)
+{
+	uint64_t hash = type + ((uint64_t)size << 8);
+
+	for (size_t done = 0; done <= size; done += sizeof(hash)) {
+		uint64_t word = 0;
+
+		memcpy(&word, bytes + done,
+		       size - done < sizeof(word) ? size - done : sizeof(word));
+		hash = (hash ^ (hash >> 31)) * 0xbf58476d1ce4e5b9ULL;
+		hash = (hash ^ (hash >> 27) ^ word) * 0x94d049bb133111ebULL;
+	}
+	return hash ^ (hash >> 31);
+}
+
+static struct known *entry_for(uint64_t hash)
+{
+	size_t index = hash & (capacity - 1);
+
+	while (known[index].id && known[index].hash != hash)
+		index = (index + 1) & (capacity - 1);
+	return &known[index];
+}
+
+static bool make_room_in_index(void)
+{
+	struct known *old = known;
+	size_t old_capacity = capacity;
+	size_t wanted = capacity ? capacity * 2 : FIRST_CAPACITY;
+	struct known *grown;
+
+	if (last_id < capacity / 4 * 3)
+		return true;
+	grown = tft_pages_map(wanted * sizeof(*grown));
+	if (!grown)
+		return false;
+	known = grown;
+	capacity = wanted;
+	for (size_t i = 0; i < old_capacity; i++) {
+		if (old[i].id)
+			*entry_for(old[i].hash) = old[i];
+	}
+	if (old)
+		munmap(old, old_capacity * sizeof(*old));
+	return true;
+}
+
+void tft_definitions_flush(void)
+{
+	struct tft_file *file = &tft_state.header_file;
+
+	if (window.base &&
+	    !tft_writer_check(file, tft_region_flush(&window, file, flushed_end - window.offset,
+	                                             end - window.offset)))
+		flushed_end = end;
+}
+
+static bool make_room_in_file(size_t size)
+{
+	struct tft_file *file = &tft_state.header_file;
+	struct tft_region next;
+
+	if (window.base && end + size <= window.offset + window.size)
+		return true;
+	tft_definitions_flush();
+	if (flushed_end != end ||
+	    tft_writer_check(file, tft_region_map(&next, file, end - end % TFT_PAGE_SIZE,
+	                                          WINDOW_SIZE, false)))
+		return false;
+	tft_region_unmap(&window);
+	window = next;
+	return true;
+}
+
+/* Detail is refused first, so that ops keep their types, and features their reasons. */
+static bool within_budget(enum tft_definition_type type, size_t size)
+{
+	bool detail =
+		type == TFT_DEFINE_NODE || type == TFT_DEFINE_STACK || type == TFT_DEFINE_ORIGIN;
+	unsigned eighths = detail ? 6 : 8;
+
+	return end + size + WINDOW_SIZE <= tft_definitions_budget() / 8 * eighths &&
+	       last_id < MOST_DEFINITIONS / 8 * eighths;
+}
+
+static uint32_t append(enum tft_definition_type type, const void *bytes, size_t size)
+{
+	struct tft_definition head = { .type = type, .size = size };
+	size_t padded = sizeof(head) + (size + 7) / 8 * 8;
+
+	if (!within_budget(type, padded) || !make_room_in_index() || !make_room_in_file(padded)) {
+		tft_writer_count_loss(TFT_LOSS_NAMES, 1);
+		return 0;
+	}
+	memcpy(mempcpy(window.base + (end - window.offset), &head, sizeof(head)), bytes, size);
+	end += padded;
+	__atomic_store_n(&tft_state.header->definitions_size, end - TFT_HEADER_SIZE,
+	                 __ATOMIC_RELEASE);
+	return ++last_id;
+}
+
+static uint32_t intern(enum tft_definition_type type, const void *bytes, size_t size)
+{
+	uint64_t hash = hash_definition(type, bytes, size);
+	uint32_t id = capacity ? entry_for(hash)->id : 0;
+
+	if (!id) {
+		id = append(type, bytes, size);
+		if (id)
+			*entry_for(hash) = (struct known){ hash, id };
+	}
+	return id;
+}
+
+uint32_t tft_define(enum tft_definition_type type, const void *bytes, size_t size)
+{
+	/* Of these the last one holds, so a repeat means something. */
+	bool restates = type == TFT_DEFINE_PROPERTY || type == TFT_DEFINE_FEATURE;
+	struct tft_guard guard;
+	uint32_t id = 0;
+
+	if (size > TFT_MAX_DEFINITION)
+		size = TFT_MAX_DEFINITION;
+	if (tft_writer_enter(&guard))
+		id = restates ? append(type, bytes, size) : intern(type, bytes, size);
+	tft_writer_leave(&guard);
+	return id;
+}
+
+uint32_t tft_define_string(const char *text)
+{
+	return text ? tft_define(TFT_DEFINE_STRING, text, strlen(text)) : 0;
+}
+
+uint32_t tft_define_site(const struct tft_site_spec *spec)
+{
+	unsigned field_count =
+		spec->field_count < TFT_MAX_VALUES ? spec->field_count : TFT_MAX_VALUES;
+	unsigned label_count =
+		spec->label_count < TFT_MAX_LABELS ? spec->label_count : TFT_MAX_LABELS;
+	struct {
+		struct tft_stored_site site;
+		uint32_t pairs[2 * (TFT_MAX_VALUES + TFT_MAX_LABELS)];
+	} stored = { .site = { spec->kind, spec->name, spec->stack, field_count, label_count } };
+	uint32_t *next = stored.pairs;
+
+	for (unsigned i = 0; i < field_count; i++) {
+		*next++ = tft_define_string(spec->fields[i].key);
+		*next++ = spec->fields[i].format;
+	}
+	for (unsigned i = 0; i < label_count; i++) {
+		*next++ = tft_define_string(spec->labels[i].key);
+		*next++ = tft_define_string(spec->labels[i].text);
+	}
+	return tft_define(TFT_DEFINE_SITE, &stored, (char *)next - (char *)&stored);
+}
+
+void tft_define_property(const char *key, const char *text)
+{
+	struct tft_stored_label property = { tft_define_string(key), tft_define_string(text) };
+
+	tft_define(TFT_DEFINE_PROPERTY, &property, sizeof(property));
+}
+
+void tft_define_feature(const char *name, enum tft_feature_state state, const char *text)
+{
+	struct tft_stored_feature feature = { tft_define_string(name), state,
+		                              tft_define_string(text) };
+
+	tft_define(TFT_DEFINE_FEATURE, &feature, sizeof(feature));
+}
+
+int tft_definitions_inherit(struct tft_file *parent)
+{
+	int err = 0;
+
+	if (last_id)
+		err = tft_file_copy(&tft_state.header_file, parent, TFT_HEADER_SIZE, end);
+	if (!err)
+		tft_state.header->definitions_size = end - TFT_HEADER_SIZE;
+	flushed_end = end;
+	return err;
+}
+
+void tft_definitions_forget(void)
+{
+	tft_region_unmap(&window);
+}
