@@ -22,6 +22,10 @@ struct tft_symbol {
 	size_t size;
 	/* How many pointers were replaced. With none, the wrapper is never called. */
 	unsigned patched;
+	/* The name that matched. */
+	const char *name;
+	/* If set, it is called for every match instead, with the name and the address. */
+	void (*each)(const char *name, void *address, size_t size);
 };
 
 struct tft_family {
@@ -56,13 +60,20 @@ struct tft_family {
 TFT_FAMILIES(X)
 #undef X
 
+/* Once, as the library starts. */
+void tft_hooks_start(void);
 /* Looks at the modules that have loaded since the last call. Cheap if there are none. */
 void tft_hooks_refresh(void);
+
+/* What our dlsym answers for a name, or NULL to pass the lookup on untouched. */
+void *tft_hooks_lookup(void *handle, const char *name);
 
 /* Stores a pointer in memory that may be read-only. Returns 0 or a negative errno. */
 int tft_patch_pointer(void **slot, void *value);
 
-/* glibc's dlsym. RTLD_NEXT and RTLD_DEFAULT are then relative to this library. */
+/* The address of glibc's dlsym. */
+void *tft_next_dlsym(void);
+/* Calls it. RTLD_NEXT and RTLD_DEFAULT are then relative to this library. */
 void *tft_real_dlsym(void *handle, const char *name);
 
 /* Our dlsym asks this of each name that begins with "cu". NULL passes the lookup on untouched. */

@@ -19,6 +19,8 @@ uintptr_t tft_probe_word(uintptr_t address, size_t index);
 bool tft_probe_class(uintptr_t object, char *name, size_t size);
 /* Whether a polymorphic object's class, or one that it derives from, has `text` in its name. */
 bool tft_probe_is_a(uintptr_t object, const char *text);
+/* The same of the class whose objects point at `vtable`. */
+bool tft_probe_vtable_is_a(uintptr_t vtable, const char *text);
 
 /* libstdc++'s two layouts of std::string. PyPI's wheels have the old one up to 2.8. */
 enum tft_string_abi {
@@ -34,6 +36,8 @@ struct tft_text {
 
 /* Which layout the std::string at `address` has, if it is one. */
 enum tft_string_abi tft_probe_string(uintptr_t address);
+/* Copies the std::string at `address`, if it is one and holds no NUL, cutting it to fit. */
+bool tft_probe_copy_string(uintptr_t address, char *into, size_t size);
 
 static inline struct tft_text tft_read_string(uintptr_t address, enum tft_string_abi abi)
 {

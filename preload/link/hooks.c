@@ -1,0 +1,299 @@
+#include "preload/link/hooks.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <time.h>
+
+#include "preload/link/match.h"
+#include "preload/link/patch.h"
+#include "preload/link/probe.h"
+#include "preload/process.h"
+#include "preload/tensorflow/identify.h"
+#include "writer/writer.h"
+
+#define MAX_MODULES 4096
+#define MAX_LIBRARIES 64
+/* The lock's holder may be waiting for the loader's lock, which our caller may hold. */
+#define LOCK_PATIENCE_S 2
+
+static struct tft_family *const families[] = {
+#define X(name) &tft_##name##_family,
+	TFT_FAMILIES(X)
+#undef X
+};
+
+/* A module in which a family's symbols are sought. It is kept from being unloaded. */
+struct library {
+	struct tft_module module;
+	bool is_tensorflow;
+	bool symtab_read;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static __thread bool refreshing TFT_FAST_TLS;
+static bool in_forked_child;
+
+/* Under the lock. Modules are known by the address of their program headers. */
+static unsigned long long seen_adds;
+static unsigned long long seen_subs;
+static const void *modules[MAX_MODULES];
+static size_t module_count;
+static size_t first_new_module;
+static struct library libraries[MAX_LIBRARIES];
+static size_t library_count;
+static size_t first_new_library;
+static bool tensorflow_found;
+static struct tft_matcher matcher;
+static struct tft_patcher patcher;
+
+static bool is_listed(const void *module, size_t from, size_t to)
+{
+	for (size_t i = from; i < to; i++) {
+		if (modules[i] == module)
+			return true;
+	}
+	return false;
+}
+
+static bool serves(const struct library *library, const struct tft_family *family)
+{
+	if (!family)
+		return false;
+	if (!family->library)
+		return library->is_tensorflow;
+	return !strncmp(tft_module_file_name(&library->module), family->library,
+	                strlen(family->library));
+}
+
+static bool is_wanted(const struct tft_family *family)
+{
+	return family && (!family->wanted || family->wanted());
+}
+
+static int count_loads(struct dl_phdr_info *info, size_t size, void *adds)
+{
+	(void)size;
+	*(unsigned long long *)adds = info->dlpi_adds;
+	return 1;
+}
+
+static int list_module(struct dl_phdr_info *info, size_t size, void *context)
+{
+	(void)size;
+	(void)context;
+	__atomic_store_n(&seen_adds, info->dlpi_adds, __ATOMIC_RELAXED);
+	/* After an unloading, another module may be at a known address. Only libraries stay put. */
+	if (info->dlpi_subs != seen_subs) {
+		seen_subs = info->dlpi_subs;
+		for (module_count = 0; module_count < library_count; module_count++)
+			modules[module_count] = libraries[module_count].module.segments;
+		first_new_module = module_count;
+	}
+	if (module_count < MAX_MODULES && !is_listed(info->dlpi_phdr, 0, first_new_module))
+		modules[module_count++] = info->dlpi_phdr;
+	return 0;
+}
+
+/* Calls `context` for each new module. The loader unloads nothing meanwhile. */
+static int visit_new_module(struct dl_phdr_info *info, size_t size, void *context)
+{
+	void (*visit)(const struct tft_module *module) = context;
+	struct tft_module module;
+
+	(void)size;
+	if (!is_listed(info->dlpi_phdr, first_new_module, module_count))
+		return 0;
+	tft_module_describe(&module, info);
+	if (!tft_module_segment_at(&module, PT_LOAD, (uintptr_t)&lock))
+		visit(&module);
+	return 0;
+}
+
+static void consider_library(const struct tft_module *module)
+{
+	struct library library = { *module, tft_tensorflow_is_part(module, tensorflow_found),
+		                   false };
+
+	tensorflow_found |= library.is_tensorflow;
+	for (size_t i = 0; i < TFT_COUNT_OF(families) && library_count < MAX_LIBRARIES; i++) {
+		if (serves(&library, families[i])) {
+			libraries[library_count++] = library;
+			return;
+		}
+	}
+}
+
+static void prepare_matcher(const struct library *library, bool names_last)
+{
+	matcher.count = 0;
+	matcher.names_last = names_last;
+	for (size_t i = 0; i < TFT_COUNT_OF(families); i++) {
+		if (serves(library, families[i]) && is_wanted(families[i]))
+			tft_matcher_add(&matcher, families[i]);
+	}
+}
+
+static void resolve_exports(const struct library *library)
+{
+	if (*library->module.path)
+		dlopen(library->module.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+	prepare_matcher(library, true);
+	tft_module_visit_exports(&library->module, tft_matcher_visit, &matcher);
+}
+
+static void resolve_symtabs(void)
+{
+	for (struct library *library = libraries; library < libraries + library_count; library++) {
+		if (!library->is_tensorflow || library->symtab_read)
+			continue;
+		library->symtab_read = true;
+		prepare_matcher(library, false);
+		tft_module_visit_symtab(&library->module, tft_matcher_visit, &matcher);
+	}
+}
+
+static void patch_module(const struct tft_module *module)
+{
+	tft_patcher_apply(&patcher, module);
+}
+
+static void patch(bool libraries_too)
+{
+	patcher = (struct tft_patcher){ .count = 0 };
+	for (size_t i = 0; i < TFT_COUNT_OF(families); i++) {
+		if (is_wanted(families[i]))
+			tft_patcher_add(&patcher, families[i]);
+	}
+	for (size_t i = 0; libraries_too && i < first_new_library; i++)
+		patch_module(&libraries[i].module);
+	if (patcher.count)
+		dl_iterate_phdr(visit_new_module, patch_module);
+}
+
+static void attach(void)
+{
+	for (size_t i = 0; i < TFT_COUNT_OF(families); i++) {
+		bool due = false;
+
+		for (size_t j = first_new_library; j < library_count; j++)
+			due |= serves(&libraries[j], families[i]);
+		if (due && families[i]->attach)
+			families[i]->attach();
+	}
+}
+
+/* Without a recording, TensorFlow is left exactly as it was. */
+static void drop_tensorflow(void)
+{
+	for (size_t i = 0; i < library_count; i++)
+		libraries[i].is_tensorflow = false;
+}
+
+static void take_in_new_modules(void)
+{
+	bool needs_symtabs = false;
+	Dl_info ignored;
+
+	first_new_module = module_count;
+	first_new_library = library_count;
+	dl_iterate_phdr(list_module, NULL);
+	/* This waits for the loader's lock, so every module listed has been relocated. */
+	dladdr(&lock, &ignored);
+	dl_iterate_phdr(visit_new_module, consider_library);
+	if (library_count > first_new_library)
+		tft_process_prepare();
+	if (library_count > first_new_library && tensorflow_found && !tft_process_begin())
+		drop_tensorflow();
+	for (size_t i = first_new_library; i < library_count; i++)
+		resolve_exports(&libraries[i]);
+	for (size_t i = first_new_library; i < library_count; i++) {
+		if (libraries[i].is_tensorflow) {
+			tft_tensorflow_describe(&libraries[i].module);
+			needs_symtabs |= tft_tensorflow_hides_runtime(&libraries[i].module);
+		}
+	}
+	if (needs_symtabs)
+		resolve_symtabs();
+	patch(needs_symtabs);
+	attach();
+}
+
+void tft_hooks_refresh(void)
+{
+	int saved_errno = errno;
+	unsigned long long adds = 0;
+	struct timespec deadline;
+	int cancel_state;
+
+	if (refreshing)
+		return;
+	refreshing = true;
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += LOCK_PATIENCE_S;
+	if (!pthread_mutex_timedlock(&lock, &deadline)) {
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+		dl_iterate_phdr(count_loads, &adds);
+		if (adds != seen_adds)
+			take_in_new_modules();
+		pthread_mutex_unlock(&lock);
+		pthread_setcancelstate(cancel_state, NULL);
+	}
+	refreshing = false;
+	errno = saved_errno;
+}
+
+static bool begins_with(const char *text, const char *beginning)
+{
+	return !strncmp(text, beginning, strlen(beginning));
+}
+
+static void *wrapper_for(void *handle, const char *name)
+{
+	for (size_t i = 0; i < TFT_COUNT_OF(families); i++) {
+		if (!families[i] || families[i]->library)
+			continue;
+		for (size_t j = 0; j < families[i]->symbol_count; j++) {
+			struct tft_symbol *symbol = &families[i]->symbols[j];
+			void *address = __atomic_load_n(&symbol->address, __ATOMIC_ACQUIRE);
+
+			if (address && symbol->wrapper && symbol->name &&
+			    !strcmp(symbol->name, name) && tft_real_dlsym(handle, name) == address)
+				return symbol->wrapper;
+		}
+	}
+	return NULL;
+}
+
+void *tft_hooks_lookup(void *handle, const char *name)
+{
+	bool is_cuda = begins_with(name, "cu");
+	bool is_tensorflow = begins_with(name, "TF");
+
+	/*
+	 * RTLD_NEXT is how allocators and other preloads find their feet, so it is left alone. A
+	 * forked child may inherit the loader's list locked, so it looks only after what is surely
+	 * a loading.
+	 */
+	if (handle == RTLD_NEXT && !is_cuda)
+		return NULL;
+	if (!in_forked_child || is_cuda || is_tensorflow || begins_with(name, "PyInit_"))
+		tft_hooks_refresh();
+	if (is_cuda)
+		return tft_cuda_lookup ? tft_cuda_lookup(handle, name) : NULL;
+	return is_tensorflow ? wrapper_for(handle, name) : NULL;
+}
+
+static void after_fork_in_child(void)
+{
+	in_forked_child = true;
+	if (!refreshing)
+		lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+void tft_hooks_start(void)
+{
+	pthread_atfork(NULL, NULL, after_fork_in_child);
+	tft_hooks_refresh();
+}
