@@ -172,11 +172,17 @@ struct tft_stored_site {
 	uint16_t label_count;
 };
 
-/* The code that created the graph nodes of this name and type. */
+/*
+ * One of three facts about the graph numbered `graph`. With a type, `stack` created its node
+ * `name`. With a name and a callee, that node calls that function. With only a callee, it is that
+ * function's body.
+ */
 struct tft_stored_origin {
-	uint32_t name; /* string */
-	uint32_t type; /* string; 0 if unknown */
+	uint32_t name;   /* string */
+	uint32_t type;   /* string */
+	uint32_t callee; /* string */
 	uint32_t stack;
+	uint32_t graph;
 };
 
 enum tft_feature_state {

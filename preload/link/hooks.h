@@ -13,7 +13,11 @@
 #include <stdint.h>
 
 struct tft_symbol {
-	/* A whole name. `*` matches any text, but not at the start; `|` separates alternatives. */
+	/*
+	 * A whole name. `*` matches any text, but not at the start; `|` separates alternatives.
+	 * Adjacent rows with one pattern take successive matches: overloads, or two modules'
+	 * definitions.
+	 */
 	const char *pattern;
 	/* NULL if the symbol is only looked up. */
 	void *wrapper;
@@ -44,17 +48,20 @@ struct tft_family {
 };
 
 #define TFT_FAMILIES(X) \
+	X(identity)     \
 	X(ops)          \
 	X(runs)         \
 	X(calls)        \
 	X(input)        \
 	X(compile)      \
+	X(thunks)       \
 	X(annotations)  \
 	X(memory)       \
 	X(shapes)       \
 	X(python)       \
 	X(origins)      \
-	X(cuda)
+	X(cuda)         \
+	X(cupti)
 
 #define X(name) extern struct tft_family tft_##name##_family __attribute__((weak));
 TFT_FAMILIES(X)

@@ -52,15 +52,19 @@ static void insert(struct tft_matcher *matcher, struct tft_alternative alternati
 
 void tft_matcher_add(struct tft_matcher *matcher, const struct tft_family *family)
 {
+	const struct tft_symbol *twin = family->symbols;
+
 	for (size_t i = 0; i < family->symbol_count; i++) {
 		struct tft_symbol *symbol = &family->symbols[i];
 		const char *text = symbol->address ? "" : symbol->pattern;
 
+		if (strcmp(twin->pattern, symbol->pattern) != 0)
+			twin = symbol;
 		while (*text && matcher->count < TFT_MAX_PATTERNS) {
 			size_t size = strcspn(text, "|");
 
-			insert(matcher,
-			       (struct tft_alternative){ text, size, strcspn(text, "|*"), symbol });
+			insert(matcher, (struct tft_alternative){ text, size, strcspn(text, "|*"),
+			                                          symbol, twin });
 			text += size + (text[size] == '|');
 		}
 	}
@@ -79,6 +83,10 @@ static void try_alternative(const struct tft_matcher *matcher,
 	             name + known) ||
 	    strchr(name, '.'))
 		return;
+	for (const struct tft_symbol *twin = alternative->first_twin; twin < symbol; twin++) {
+		if (twin->address == address)
+			return;
+	}
 	if (symbol->each) {
 		symbol->each(name, address, size);
 		return;

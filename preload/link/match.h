@@ -12,6 +12,7 @@ struct tft_matcher {
 		uint16_t size;
 		uint16_t literal_size; /* up to the first `*` */
 		struct tft_symbol *symbol;
+		const struct tft_symbol *first_twin; /* of the rows with this pattern */
 	} alternatives[TFT_MAX_PATTERNS];
 	size_t count;
 	bool names_last; /* whether a visited name may be kept */

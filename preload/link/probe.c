@@ -13,6 +13,8 @@
 #define DEEPEST_HIERARCHY 12
 #define MOST_BASES 8
 
+enum tft_string_abi tft_host_strings = TFT_STRING_CXX11;
+
 static bool is_plausible(uintptr_t address)
 {
 	return address >= PAGE_SIZE && address < USER_ADDRESS_LIMIT;
@@ -129,7 +131,7 @@ static bool ends_at(uintptr_t bytes, size_t size)
 	return size < LONGEST_STRING && tft_probe(bytes + size, &last, 1) && !last;
 }
 
-static enum tft_string_abi locate_string(uintptr_t address, struct tft_text *text)
+static bool locate_cxx11(uintptr_t address, struct tft_text *text)
 {
 	struct {
 		uintptr_t bytes;
@@ -139,34 +141,59 @@ static enum tft_string_abi locate_string(uintptr_t address, struct tft_text *tex
 			char local[SHORT_STRING_LIMIT];
 		};
 	} string;
+
+	if (!tft_probe(address, &string, sizeof(string)))
+		return false;
+	*text = (struct tft_text){ (const char *)string.bytes, string.size };
+	if (string.bytes == address + offsetof(typeof(string), local))
+		return string.size < SHORT_STRING_LIMIT && !string.local[string.size];
+	return string.size <= string.capacity && string.capacity >= SHORT_STRING_LIMIT &&
+	       string.capacity < LONGEST_STRING && ends_at(string.bytes, string.size);
+}
+
+/* The string is one pointer, to text that follows a header. */
+static bool locate_old(uintptr_t address, struct tft_text *text)
+{
+	uintptr_t bytes = tft_probe_word(address, 0);
 	struct {
 		size_t size;
 		size_t capacity;
 		int sharers;
-	} old;
-	uintptr_t bytes;
+	} header;
 
-	if (address % sizeof(uintptr_t))
+	if (bytes % sizeof(uintptr_t) ||
+	    !tft_probe(bytes - sizeof(header), &header, sizeof(header)))
+		return false;
+	*text = (struct tft_text){ (const char *)bytes, header.size };
+	return header.size <= header.capacity && header.capacity < LONGEST_STRING &&
+	       header.sharers >= -1 && ends_at(bytes, header.size);
+}
+
+static bool locate_libcxx(uintptr_t address, struct tft_text *text)
+{
+	uintptr_t words[3];
+
+	if (!tft_probe(address, words, sizeof(words)))
+		return false;
+	*text = tft_read_string((uintptr_t)words, TFT_STRING_LIBCXX);
+	if (words[0] & 1)
+		return text->size < words[0] && words[0] < LONGEST_STRING &&
+		       ends_at((uintptr_t)text->bytes, text->size);
+	text->bytes = (const char *)address + 1;
+	return text->size + 1 < sizeof(words) && !((const char *)words)[text->size + 1];
+}
+
+static enum tft_string_abi locate_string(uintptr_t address, struct tft_text *text)
+{
+	static bool (*const locate[])(uintptr_t, struct tft_text *) = {
+		[TFT_STRING_OLD] = locate_old,
+		[TFT_STRING_CXX11] = locate_cxx11,
+		[TFT_STRING_LIBCXX] = locate_libcxx,
+	};
+
+	if (address % sizeof(uintptr_t) || !locate[tft_host_strings](address, text))
 		return TFT_STRING_INVALID;
-	if (!tft_probe(address, &string, sizeof(string)))
-		string = (typeof(string)){ .bytes = tft_probe_word(address, 0), .size = SIZE_MAX };
-	bytes = string.bytes;
-	*text = (struct tft_text){ (const char *)bytes, string.size };
-	if (bytes == address + offsetof(typeof(string), local))
-		return string.size < SHORT_STRING_LIMIT && !string.local[string.size]
-		               ? TFT_STRING_CXX11
-		               : TFT_STRING_INVALID;
-	if (string.size <= string.capacity && string.capacity >= SHORT_STRING_LIMIT &&
-	    string.capacity < LONGEST_STRING && ends_at(bytes, string.size) &&
-	    (!string.size || !ends_at(bytes, string.size - 1)))
-		return TFT_STRING_CXX11;
-	if (bytes % sizeof(uintptr_t) || !tft_probe(bytes - sizeof(old), &old, sizeof(old)))
-		return TFT_STRING_INVALID;
-	text->size = old.size;
-	return old.size <= old.capacity && old.capacity < LONGEST_STRING && old.sharers >= -1 &&
-	                       ends_at(bytes, old.size)
-	               ? TFT_STRING_OLD
-	               : TFT_STRING_INVALID;
+	return tft_host_strings;
 }
 
 enum tft_string_abi tft_probe_string(uintptr_t address)

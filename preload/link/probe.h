@@ -22,12 +22,17 @@ bool tft_probe_is_a(uintptr_t object, const char *text);
 /* The same of the class whose objects point at `vtable`. */
 bool tft_probe_vtable_is_a(uintptr_t vtable, const char *text);
 
-/* libstdc++'s two layouts of std::string. PyPI's wheels have the old one up to 2.8. */
+/* The layouts of std::string: libstdc++'s old one (PyPI's wheels up to 2.8), its new one, libc++'s.
+ */
 enum tft_string_abi {
 	TFT_STRING_INVALID,
 	TFT_STRING_OLD,
-	TFT_STRING_CXX11
+	TFT_STRING_CXX11,
+	TFT_STRING_LIBCXX
 };
+
+/* The one that TensorFlow's mangled names show it to have. Set before the other families attach. */
+extern enum tft_string_abi tft_host_strings __attribute__((visibility("hidden")));
 
 struct tft_text {
 	const char *bytes;
@@ -41,9 +46,14 @@ bool tft_probe_copy_string(uintptr_t address, char *into, size_t size);
 
 static inline struct tft_text tft_read_string(uintptr_t address, enum tft_string_abi abi)
 {
-	const char *bytes = *(const char *const *)address;
-	const size_t *size =
-		abi == TFT_STRING_OLD ? (const size_t *)bytes - 3 : (const size_t *)address + 1;
+	const size_t *words = (const size_t *)address;
+	const char *bytes = (const char *)words[0];
 
-	return (struct tft_text){ bytes, *size };
+	if (abi == TFT_STRING_CXX11)
+		return (struct tft_text){ bytes, words[1] };
+	if (abi == TFT_STRING_OLD)
+		return (struct tft_text){ bytes, ((const size_t *)bytes)[-3] };
+	if (words[0] & 1)
+		return (struct tft_text){ (const char *)words[2], words[1] };
+	return (struct tft_text){ (const char *)address + 1, (words[0] & 0xff) >> 1 };
 }

@@ -1,10 +1,10 @@
 #include "preload/tensorflow/identify.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "preload/link/hooks.h"
+#include "preload/link/probe.h"
 #include "writer/define.h"
 
 #define CPU_DEVICE_CLASS "N10tensorflow16ThreadPoolDeviceE"
@@ -48,20 +48,40 @@ bool tft_tensorflow_hides_runtime(const struct tft_module *module)
 
 void tft_tensorflow_describe(const struct tft_module *module)
 {
-	const char *(*version)(void) = NULL;
-	static bool has_path;
-	void *handle;
+	static bool described;
 
-	if (!has_path)
+	if (!described)
 		tft_define_property(TFT_PROPERTY_TENSORFLOW_PATH,
 		                    is_program(module) ? (char *)getauxval(AT_EXECFN)
 		                                       : module->path);
-	has_path = true;
-	if (!tft_module_exports(module, "TF_Version"))
-		return;
-	handle = dlopen(is_program(module) ? NULL : module->path, RTLD_LAZY | RTLD_NOLOAD);
-	if (handle)
-		version = tft_real_dlsym(handle, "TF_Version");
+	described = true;
+}
+
+static void see_function_of_strings(const char *name, void *address, size_t size)
+{
+	(void)address;
+	(void)size;
+	if (strstr(name, "St3__112basic_string"))
+		tft_host_strings = TFT_STRING_LIBCXX;
+	else if (strstr(name, "RKSs"))
+		tft_host_strings = TFT_STRING_OLD;
+}
+
+static struct tft_symbol symbols[] = {
+	{ .pattern = "TF_Version" },
+	{ .pattern = "_ZN10tensorflow13DeviceFactory*", .each = see_function_of_strings },
+};
+
+static void attach(void)
+{
+	const char *(*version)(void) = symbols[0].address;
+
 	if (version)
 		tft_define_property(TFT_PROPERTY_TENSORFLOW, version());
 }
+
+struct tft_family tft_identity_family = {
+	.symbols = symbols,
+	.symbol_count = TFT_COUNT_OF(symbols),
+	.attach = attach,
+};
