@@ -1,0 +1,225 @@
+/*
+ * Every allocation and free of TensorFlow's allocators, for TFTRACE_MEMORY=1.
+ *
+ * Device memory comes from BFCAllocator, which has symbols. The CPU's allocator has none and varies
+ * with oneDNN, so its class is wrapped when TensorFlow first hands it out. An allocator may draw on
+ * others: only a thread's outermost call is recorded.
+ */
+#include "preload/link/hooks.h"
+#include "preload/link/probe.h"
+#include "preload/options.h"
+#include "preload/tensorflow/id_cache.h"
+#include "preload/tensorflow/virtuals.h"
+#include "writer/define.h"
+#include "writer/events.h"
+#include "writer/writer.h"
+
+/* The virtual methods of Allocator, after its two destructors. check_slots() proves the order. */
+enum slot {
+	SLOT_NAME = 2,
+	SLOT_ALLOCATE,
+	SLOT_ALLOCATE_WITH_ATTRIBUTES,
+	SLOT_FREE,
+	SLOT_SIZED_FREE, /* in newer versions; else TracksAllocationSizes() is here */
+};
+
+enum {
+	BFC_ALLOCATE,
+	BFC_FREE,
+	BFC_TRACKS_SIZES,
+	BFC_VTABLE,
+	REGISTERED_ALLOCATOR,
+	PROCESS_ALLOCATOR,
+	CPU_ALLOCATOR,
+	SYMBOL_COUNT
+};
+
+/* Methods with fewer parameters ignore the rest. */
+typedef void *allocate_method(uintptr_t allocator, size_t alignment, size_t size, void *attributes);
+typedef void free_method(uintptr_t allocator, void *address, size_t alignment, size_t size);
+
+static struct tft_symbol symbols[SYMBOL_COUNT];
+static __thread bool in_allocator TFT_FAST_TLS;
+
+static void give_up(const char *reason)
+{
+	tft_define_feature("memory", TFT_FEATURE_MISSING, reason);
+}
+
+static int slot_in_bfc(int method)
+{
+	return tft_virtual_slot(&symbols[BFC_VTABLE], &symbols[method]);
+}
+
+static bool check_slots(void)
+{
+	int next = slot_in_bfc(BFC_TRACKS_SIZES);
+
+	return slot_in_bfc(BFC_ALLOCATE) == SLOT_ALLOCATE_WITH_ATTRIBUTES &&
+	       slot_in_bfc(BFC_FREE) == SLOT_FREE &&
+	       (next == SLOT_FREE + 1 || next == SLOT_SIZED_FREE + 1);
+}
+
+/* The string that Name() returns is leaked, once for each allocator: freeing it takes C++. */
+static uint32_t define_allocator(uintptr_t allocator)
+{
+	static const struct tft_field fields[] = {
+		{ "bytes", TFT_VALUE_UNSIGNED },
+		{ "address", TFT_VALUE_HEX },
+	};
+	struct tft_site_spec site = { .kind = TFT_KIND_MEMORY, .fields = fields, .field_count = 2 };
+	void (*get_name)(void *result, uintptr_t allocator) = (*(void ***)allocator)[SLOT_NAME];
+	uintptr_t string[4] = { 0 };
+	struct tft_text name = { "allocator", sizeof("allocator") - 1 };
+	enum tft_string_abi abi;
+
+	get_name(string, allocator);
+	abi = tft_probe_string((uintptr_t)string);
+	if (abi)
+		name = tft_read_string((uintptr_t)string, abi);
+	site.name = tft_define(TFT_DEFINE_STRING, name.bytes, name.size);
+	return tft_define_site(&site);
+}
+
+/* Allocators live as long as the process, so an address identifies one. */
+static void record(uintptr_t allocator, size_t bytes, void *address)
+{
+	uint64_t key = tft_key_mix(TFT_KEY_ALLOCATOR, allocator);
+	uint64_t values[] = { bytes, (uintptr_t)address };
+	uint32_t site = tft_id_cache_find(key);
+
+	if (!site)
+		site = tft_id_cache_keep(key, define_allocator(allocator));
+	tft_instant(site, 0, values, TFT_COUNT_OF(values));
+}
+
+static void *trace_allocate(allocate_method *method, uintptr_t allocator, size_t alignment,
+                            size_t size, void *attributes)
+{
+	void *address;
+
+	if (!tft_recording() || in_allocator)
+		return method(allocator, alignment, size, attributes);
+	in_allocator = true;
+	address = method(allocator, alignment, size, attributes);
+	in_allocator = false;
+	if (address && size)
+		record(allocator, size, address);
+	return address;
+}
+
+static void trace_free(free_method *method, uintptr_t allocator, void *address, size_t alignment,
+                       size_t size)
+{
+	if (!tft_recording() || in_allocator || !address) {
+		method(allocator, address, alignment, size);
+		return;
+	}
+	/* First, or another thread's allocation of the same address could precede it. */
+	record(allocator, 0, address);
+	in_allocator = true;
+	method(allocator, address, alignment, size);
+	in_allocator = false;
+}
+
+#define ALLOCATE_WRAPPER(name, method)                                                          \
+	static void *name(uintptr_t allocator, size_t alignment, size_t size, void *attributes) \
+	{                                                                                       \
+		return trace_allocate(method, allocator, alignment, size, attributes);          \
+	}
+#define FREE_WRAPPER(name, method)                                                          \
+	static void name(uintptr_t allocator, void *address, size_t alignment, size_t size) \
+	{                                                                                   \
+		trace_free(method, allocator, address, alignment, size);                    \
+	}
+
+ALLOCATE_WRAPPER(bfc_allocate, symbols[BFC_ALLOCATE].address)
+ALLOCATE_WRAPPER(cpu_allocate, tft_virtual_original(allocator, SLOT_ALLOCATE))
+ALLOCATE_WRAPPER(cpu_allocate_with_attributes,
+                 tft_virtual_original(allocator, SLOT_ALLOCATE_WITH_ATTRIBUTES))
+FREE_WRAPPER(bfc_free, symbols[BFC_FREE].address)
+FREE_WRAPPER(cpu_free, tft_virtual_original(allocator, SLOT_FREE))
+FREE_WRAPPER(cpu_sized_free, tft_virtual_original(allocator, SLOT_SIZED_FREE))
+
+static int wrap_class(uintptr_t allocator)
+{
+	static void *const wrappers[] = {
+		[SLOT_ALLOCATE] = cpu_allocate,
+		[SLOT_ALLOCATE_WITH_ATTRIBUTES] = cpu_allocate_with_attributes,
+		[SLOT_FREE] = cpu_free,
+		[SLOT_SIZED_FREE] = cpu_sized_free,
+	};
+	int err = 0;
+
+	/* Frees first, so that no allocation is recorded without its free. */
+	for (int slot = slot_in_bfc(BFC_TRACKS_SIZES) - 1; slot >= SLOT_ALLOCATE && !err; slot--)
+		err = tft_virtual_wrap(allocator, slot, wrappers[slot]);
+	return err;
+}
+
+static uintptr_t adopt(uintptr_t allocator)
+{
+	static uintptr_t latest;
+
+	if (!allocator || __atomic_exchange_n(&latest, allocator, __ATOMIC_RELAXED) == allocator)
+		return allocator;
+	/* TrackingAllocator only counts, and FULL_TRACE makes one for each op. */
+	if (!check_slots() || tft_probe_is_a(allocator, "TrackingAllocator"))
+		return allocator;
+	if (!tft_probe_is_a(allocator, "9Allocator") || wrap_class(allocator))
+		give_up("the CPU's allocator could not be hooked");
+	return allocator;
+}
+
+#define SOURCE_WRAPPER(name, symbol)                                                            \
+	static uintptr_t name(uintptr_t a0, uintptr_t a1)                                       \
+	{                                                                                       \
+		return adopt(                                                                   \
+			((uintptr_t(*)(uintptr_t, uintptr_t))symbols[symbol].address)(a0, a1)); \
+	}
+
+SOURCE_WRAPPER(get_registered_allocator, REGISTERED_ALLOCATOR)
+SOURCE_WRAPPER(get_process_allocator, PROCESS_ALLOCATOR)
+SOURCE_WRAPPER(get_cpu_allocator, CPU_ALLOCATOR)
+
+/* Allocators moved from the namespace tensorflow to tsl. */
+#define IN_EITHER_NAMESPACE(prefix, rest) prefix "10tensorflow" rest "|" prefix "3tsl" rest
+
+static struct tft_symbol symbols[SYMBOL_COUNT] = {
+	[BFC_ALLOCATE] = { IN_EITHER_NAMESPACE("_ZN", "12BFCAllocator11AllocateRawEmmRK*"),
+	                   bfc_allocate },
+	[BFC_FREE] = { IN_EITHER_NAMESPACE("_ZN", "12BFCAllocator13DeallocateRawEPv"), bfc_free },
+	[BFC_TRACKS_SIZES] = { IN_EITHER_NAMESPACE("_ZNK",
+	                                           "12BFCAllocator21TracksAllocationSizesEv") },
+	[BFC_VTABLE] = { IN_EITHER_NAMESPACE("_ZTVN", "12BFCAllocatorE") },
+	[REGISTERED_ALLOCATOR] = { IN_EITHER_NAMESPACE(
+					   "_ZN", "24AllocatorFactoryRegistry12GetAllocatorEv"),
+	                           get_registered_allocator },
+	[PROCESS_ALLOCATOR] = { "_ZN10tensorflow12ProcessState15GetCPUAllocatorEi",
+	                        get_process_allocator },
+	[CPU_ALLOCATOR] = { IN_EITHER_NAMESPACE("_ZN", "13cpu_allocatorEi"), get_cpu_allocator },
+};
+
+static bool wanted(void)
+{
+	return tft_options.memory;
+}
+
+static void attach(void)
+{
+	if (!wanted())
+		tft_define_feature("memory", TFT_FEATURE_OFF, "TFTRACE_MEMORY=1 turns it on");
+	else if (!check_slots())
+		give_up("this TensorFlow's allocators have methods that tftrace does not know");
+	else if (!symbols[PROCESS_ALLOCATOR].patched)
+		give_up("this TensorFlow does not reveal the CPU's allocator");
+	else
+		tft_define_feature("memory", TFT_FEATURE_ON, "");
+}
+
+struct tft_family tft_memory_family = {
+	.wanted = wanted,
+	.symbols = symbols,
+	.symbol_count = SYMBOL_COUNT,
+	.attach = attach,
+};

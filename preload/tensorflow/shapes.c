@@ -1,0 +1,159 @@
+/*
+ * An op's context points at its parameters, and those at its inputs. Where is found from the first
+ * op that has any.
+ */
+#include "preload/tensorflow/shapes.h"
+
+#include "preload/link/hooks.h"
+#include "preload/link/probe.h"
+#include "preload/options.h"
+#include "preload/tensorflow/id_cache.h"
+#include "preload/tensorflow/tensors.h"
+#include "writer/define.h"
+
+#define CONTEXT_WORDS 4
+#define PARAMETER_WORDS 64
+#define MAX_INPUTS (1 << 20)
+#define PROBED_INPUTS 4
+#define MAX_SEARCHES 20000 /* ops without inputs prove nothing, and a graph may begin with many */
+#define SIGNATURE_SIZE 512
+
+struct input {
+	uintptr_t mutex; /* of a reference variable */
+	const struct tft_tensor *tensor;
+};
+
+struct inputs {
+	const struct input *first;
+	size_t count;
+};
+
+enum container {
+	UNKNOWN,
+	SPAN,           /* the parameters hold the first input's address, then the count */
+	INLINED_VECTOR, /* they point at one */
+};
+
+/* Small enough to be stored atomically. */
+struct layout {
+	_Alignas(4) uint8_t container;
+	uint8_t parameters_word;
+	uint8_t inputs_word;
+};
+
+static struct layout proven;
+static unsigned searches;
+
+static uintptr_t read_word(uintptr_t address, size_t index)
+{
+	return ((const uintptr_t *)address)[index];
+}
+
+static struct inputs locate(uintptr_t context, struct layout layout,
+                            uintptr_t (*word)(uintptr_t address, size_t index))
+{
+	uintptr_t parameters = word(context, layout.parameters_word);
+	uintptr_t target = word(parameters, layout.inputs_word);
+	uintptr_t size_and_heap, first;
+
+	if (!target)
+		return (struct inputs){ 0 };
+	if (layout.container == SPAN)
+		return (struct inputs){ (void *)target, word(parameters, layout.inputs_word + 1) };
+	size_and_heap = word(target, 0);
+	first = target + sizeof(uintptr_t);
+	if (size_and_heap & 1) {
+		/* A pointer and a capacity, in either order. */
+		first = word(target, 1);
+		if (first <= MAX_INPUTS)
+			first = word(target, 2);
+	}
+	return (struct inputs){ (void *)first, size_and_heap >> 1 };
+}
+
+static bool are_inputs(struct inputs inputs)
+{
+	if (!inputs.count || inputs.count > MAX_INPUTS)
+		return false;
+	for (size_t i = 0; i < inputs.count && i < PROBED_INPUTS; i++) {
+		if (!tft_probe_tensor(tft_probe_word((uintptr_t)inputs.first, 2 * i + 1)))
+			return false;
+	}
+	return true;
+}
+
+static struct layout search_parameters(uintptr_t context, uint8_t parameters_word)
+{
+	struct layout guess = { .parameters_word = parameters_word };
+
+	if (!tft_probe_word(context, parameters_word))
+		return guess;
+	for (; guess.inputs_word < PARAMETER_WORDS; guess.inputs_word++) {
+		for (guess.container = SPAN; guess.container <= INLINED_VECTOR; guess.container++) {
+			if (are_inputs(locate(context, guess, tft_probe_word)))
+				return guess;
+		}
+	}
+	return (struct layout){ .container = UNKNOWN };
+}
+
+static struct layout search(uintptr_t context)
+{
+	struct layout found = { .container = UNKNOWN };
+
+	if (__atomic_load_n(&searches, __ATOMIC_RELAXED) >= MAX_SEARCHES)
+		return found;
+	for (uint8_t word = 0; word < CONTEXT_WORDS && !found.container; word++)
+		found = search_parameters(context, word);
+	if (found.container)
+		__atomic_store(&proven, &found, __ATOMIC_RELAXED);
+	else if (__atomic_add_fetch(&searches, 1, __ATOMIC_RELAXED) == MAX_SEARCHES)
+		tft_define_feature("shapes", TFT_FEATURE_MISSING,
+		                   "the inputs of this TensorFlow's ops were not found");
+	return found;
+}
+
+static uint32_t define_signature(struct inputs inputs)
+{
+	char text[SIGNATURE_SIZE];
+	struct tft_signature signature = { .text = text, .capacity = sizeof(text) };
+	uint64_t key;
+	uint32_t id;
+
+	for (size_t i = 0; i < inputs.count && signature.size + 1 < sizeof(text); i++) {
+		struct tft_shape copy = { 0 };
+		const struct tft_tensor *tensor = inputs.first[i].tensor;
+
+		/* Another op may assign a reference variable meanwhile; a torn copy is unsound. */
+		if (tensor)
+			copy = tensor->shape;
+		tft_signature_add(&signature, copy.type, tensor ? &copy : NULL);
+	}
+	key = tft_key_of(TFT_KEY_SHAPES, text, signature.size);
+	id = tft_id_cache_find(key);
+	return id ? id : tft_id_cache_keep(key, tft_define_string(text));
+}
+
+uint32_t tft_shapes_of_inputs(void *context)
+{
+	struct layout layout;
+	struct inputs inputs;
+
+	__atomic_load(&proven, &layout, __ATOMIC_RELAXED);
+	if (!layout.container)
+		layout = search((uintptr_t)context);
+	if (!layout.container)
+		return 0;
+	inputs = locate((uintptr_t)context, layout, read_word);
+	return inputs.count ? define_signature(inputs) : 0;
+}
+
+static void attach(void)
+{
+	if (tft_options.shapes)
+		tft_define_feature("shapes", TFT_FEATURE_ON, "");
+	else
+		tft_define_feature("shapes", TFT_FEATURE_OFF, "TFTRACE_SHAPES=1 turns it on");
+}
+
+struct tft_family tft_shapes_family = { .attach = attach };

@@ -1,0 +1,206 @@
+/*
+ * The thunks that an XLA cluster runs on the CPU.
+ *
+ * Each kind of thunk is a class with a virtual Execute(). The classes are wrapped as executors are
+ * given their thunks, so a program without XLA pays nothing.
+ *
+ * A large thunk hands its work to the thread pool and returns an event, on which the executor then
+ * queues what comes next. Queueing a waiter of ours in its place times the rest of the thunk.
+ */
+#include <stdlib.h>
+
+#include "preload/link/hooks.h"
+#include "preload/link/probe.h"
+#include "preload/tensorflow/id_cache.h"
+#include "preload/tensorflow/virtuals.h"
+#include "writer/define.h"
+#include "writer/events.h"
+#include "writer/writer.h"
+
+#define THUNK_CLASS "3cpu5ThunkE"
+#define THUNK_WORDS 8
+
+enum {
+	NEW_EXECUTOR,
+	CALL_THUNK_VTABLE,
+	CALL_THUNK_EXECUTE,
+	ENQUEUE_WAITER,
+	RUN_WAITER,
+	SYMBOL_COUNT
+};
+
+/* Stored before any class is wrapped, and the same from then on. */
+static struct {
+	int slot;
+	unsigned name_offset;
+	enum tft_string_abi abi;
+} layout;
+
+/* The last thunk on this thread, if it ran no other inside it. */
+static __thread struct {
+	uintptr_t thunk;
+	uintptr_t event;
+} latest TFT_FAST_TLS;
+
+static struct tft_symbol symbols[SYMBOL_COUNT];
+
+static void give_up(const char *reason)
+{
+	tft_define_feature("xla-thunks", TFT_FEATURE_MISSING, reason);
+}
+
+static uint32_t site_of(uintptr_t thunk, enum tft_key_seed seed)
+{
+	static const struct tft_label remainder = { "part", "on the thread pool" };
+	struct tft_text name = tft_read_string(thunk + layout.name_offset, layout.abi);
+	uint64_t key = tft_key_of(seed, name.bytes, name.size);
+	uint32_t site = tft_id_cache_find(key);
+	struct tft_site_spec spec;
+
+	if (site)
+		return site;
+	spec = (struct tft_site_spec){
+		.kind = TFT_KIND_XLA,
+		.name = tft_define(TFT_DEFINE_STRING, name.bytes, name.size),
+		.labels = &remainder,
+		.label_count = seed == TFT_KEY_THUNK_REMAINDER,
+	};
+	return tft_id_cache_keep(key, tft_define_site(&spec));
+}
+
+/* The event is returned through a hidden pointer: attach() has no class wrapped otherwise. */
+static uintptr_t *execute(uintptr_t *event, uintptr_t thunk, void *parameters)
+{
+	__typeof__(execute) *original = tft_virtual_original(thunk, layout.slot);
+	struct tft_span span;
+
+	if (!tft_recording())
+		return original(event, thunk, parameters);
+	latest.thunk = thunk;
+	latest.event = 0;
+	span = tft_slice_begin(site_of(thunk, TFT_KEY_THUNK), 0, NULL, 0);
+	original(event, thunk, parameters);
+	tft_slice_end(span);
+	latest.event = latest.thunk == thunk ? *event : 0;
+	return event;
+}
+
+struct waiter_methods {
+	void *destructors[2];
+	void (*run_and_delete)(void *waiter);
+};
+
+struct waiter {
+	const struct waiter_methods *methods;
+	void *next; /* the event's own */
+	struct waiter *displaced;
+	uint64_t serial;
+};
+
+static void run_waiter(void *self)
+{
+	struct waiter waiter = *(struct waiter *)self;
+
+	free(self);
+	tft_async_end(waiter.serial);
+	waiter.displaced->methods->run_and_delete(waiter.displaced);
+}
+
+static struct waiter *time_remainder(uintptr_t thunk, struct waiter *displaced)
+{
+	static const struct waiter_methods methods = { .run_and_delete = run_waiter };
+	struct waiter *waiter = malloc(sizeof(*waiter));
+
+	if (!waiter)
+		return displaced;
+	*waiter = (struct waiter){
+		.methods = &methods,
+		.displaced = displaced,
+		.serial = tft_async_begin(site_of(thunk, TFT_KEY_THUNK_REMAINDER), NULL, 0),
+	};
+	return waiter;
+}
+
+static void enqueue_waiter(uintptr_t event, struct waiter *waiter, uintptr_t state)
+{
+	__typeof__(enqueue_waiter) *original = symbols[ENQUEUE_WAITER].address;
+
+	if (event == latest.event && symbols[RUN_WAITER].address && tft_recording())
+		waiter = time_remainder(latest.thunk, waiter);
+	latest.event = 0;
+	original(event, waiter, state);
+}
+
+/* A thunk's first string is the name of its HLO instruction. */
+static bool find_layout(uintptr_t thunk)
+{
+	int slot = tft_virtual_slot(&symbols[CALL_THUNK_VTABLE], &symbols[CALL_THUNK_EXECUTE]);
+
+	if (slot < 0 || !tft_probe_is_a(thunk, THUNK_CLASS))
+		return false;
+	for (unsigned offset = 8; offset < 8 * THUNK_WORDS; offset += 8) {
+		char name[2];
+
+		if (tft_probe_copy_string(thunk + offset, name, sizeof(name)) && *name) {
+			layout.slot = slot;
+			layout.name_offset = offset;
+			__atomic_store_n(&layout.abi, tft_probe_string(thunk + offset),
+			                 __ATOMIC_RELEASE);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* `sequence` is a std::vector of pointers. */
+static bool wrap_classes(uintptr_t sequence)
+{
+	uintptr_t first = tft_probe_word(sequence, 0), end = tft_probe_word(sequence, 1);
+
+	if (first == end)
+		return true;
+	if (!__atomic_load_n(&layout.abi, __ATOMIC_ACQUIRE) &&
+	    !find_layout(tft_probe_word(first, 0)))
+		return false;
+	for (uintptr_t *thunk = (uintptr_t *)first; thunk < (uintptr_t *)end; thunk++) {
+		if (tft_virtual_wrap(*thunk, layout.slot, execute))
+			return false;
+	}
+	return true;
+}
+
+static struct tft_result new_executor(TFT_ANY_PARAMETERS)
+{
+	if (!wrap_classes(a1))
+		give_up("this XLA's thunks are laid out in a way that tftrace does not know");
+	return TFT_FORWARD(symbols[NEW_EXECUTOR]);
+}
+
+static struct tft_symbol symbols[SYMBOL_COUNT] = {
+	[NEW_EXECUTOR] = { "_ZN3xla3cpu13ThunkExecutorC1ENS0_13ThunkSequenceE*|"
+	                   "_ZN3xla3cpu13ThunkExecutorC2ENS0_13ThunkSequenceE*",
+	                   new_executor },
+	[CALL_THUNK_VTABLE] = { "_ZTVN3xla3cpu9CallThunkE" },
+	[CALL_THUNK_EXECUTE] = { "_ZN3xla3cpu9CallThunk7ExecuteERKNS0_5Thunk13ExecuteParamsE" },
+	[ENQUEUE_WAITER] = { "_ZN3tsl10AsyncValue21EnqueueWaiterListNodeEPNS0_14WaiterListNodeE"
+	                     "NS0_15WaitersAndStateE",
+	                     enqueue_waiter },
+	/* Proves that one call both runs a waiter and deletes it. */
+	[RUN_WAITER] = { "_ZZN3tsl10AsyncValue13EnqueueWaiter*28RunWaiterAndDeleteWaiterNodeEv" },
+};
+
+static void attach(void)
+{
+	if (symbols[NEW_EXECUTOR].patched)
+		tft_define_feature("xla-thunks", TFT_FEATURE_ON, "");
+	else
+		tft_define_feature("xla-thunks", TFT_FEATURE_OFF,
+		                   "this TensorFlow shows an XLA cluster as one block; "
+		                   "the Python packages of 2.19 and later have thunks");
+}
+
+struct tft_family tft_thunks_family = {
+	.symbols = symbols,
+	.symbol_count = SYMBOL_COUNT,
+	.attach = attach,
+};
