@@ -1,0 +1,377 @@
+/* chrome.c - Chrome's trace-event JSON, an event a line. What events share is rendered once. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tools/exporters/chrome_metadata.h"
+#include "tools/exporters/details.h"
+#include "tools/exporters/exporter.h"
+#include "tools/exporters/text.h"
+
+#define NS_PER_SECOND 1000000000
+#define EXACT_IN_A_DOUBLE (1LL << 53)
+#define FIXED_BOUND 256 /* of an event's times, place and punctuation */
+
+struct piece {
+	char *bytes; /* NULL until it is rendered */
+	size_t size;
+};
+
+struct chrome {
+	const struct tft_export_job *job;
+	struct tft_trace *trace;
+	struct tft_output *output;
+	struct tft_details *details;
+	bool absolute;
+	int64_t base;
+	uint64_t arrow_count;
+	bool any_event;
+	TFT_ARRAY(bool) named;          /* by process */
+	TFT_ARRAY(struct piece) titles; /* by site: "cat":"Op","name":"MatMul", */
+	TFT_ARRAY(struct piece) places; /* by track: "pid":1,"tid":2, */
+	TFT_ARRAY(struct piece) groups; /* by number: args, each with its comma */
+};
+
+static char *put_piece(char *to, const struct piece *piece)
+{
+	return mempcpy(to, piece->bytes, piece->size);
+}
+
+static void trim(struct piece *piece, const char *end)
+{
+	piece->size = end - piece->bytes;
+	piece->bytes = tft_realloc(piece->bytes, piece->size, 1);
+}
+
+static size_t args_bound(const struct tft_arg *args, size_t count)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size += tft_json_bound(args[i].key) + TFT_NUMBER_BOUND;
+		if (args[i].type == TFT_ARG_TEXT)
+			size += tft_json_bound(args[i].text);
+	}
+	return size;
+}
+
+/* A number that JSON cannot hold, or that viewers would round, becomes a string. */
+static char *put_value(char *to, const struct tft_arg *arg)
+{
+	switch (arg->type) {
+	case TFT_ARG_SIGNED:
+		if (arg->integer > EXACT_IN_A_DOUBLE || arg->integer < -EXACT_IN_A_DOUBLE)
+			return to + sprintf(to, "\"%ld\"", arg->integer);
+		return tft_put_signed(to, arg->integer);
+	case TFT_ARG_UNSIGNED:
+		if (arg->natural > EXACT_IN_A_DOUBLE)
+			return to + sprintf(to, "\"%lu\"", arg->natural);
+		return tft_put_unsigned(to, arg->natural);
+	case TFT_ARG_REAL:
+		if (!isfinite(arg->real))
+			return to + sprintf(to, "\"%g\"", arg->real);
+		return tft_put_real(to, arg->real);
+	default:
+		return arg->text == tft_true ? tft_put(to, "true")
+		                             : tft_put_json_string(to, arg->text);
+	}
+}
+
+static char *put_args(char *to, const struct tft_arg *args, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		to = tft_put(tft_put_json_string(to, args[i].key), ":");
+		to = tft_put(put_value(to, &args[i]), ",");
+	}
+	return to;
+}
+
+/* Closes the args and the event. */
+static char *put_closing(char *to)
+{
+	to -= to[-1] == ',';
+	return tft_put(to, "}}");
+}
+
+/* Starts a line with room for `size` bytes beyond the fixed ones. */
+static char *begin_event(struct chrome *chrome, char phase, size_t size)
+{
+	char *to = tft_output_reserve(chrome->output, FIXED_BOUND + size);
+
+	if (chrome->any_event)
+		*to++ = ',';
+	chrome->any_event = true;
+	to = tft_put(to, "\n{\"ph\":\"");
+	*to++ = phase;
+	return tft_put(to, "\",");
+}
+
+static void write_label(struct chrome *chrome, const char *label, int64_t pid, int64_t tid,
+                        const struct tft_arg *args, size_t count)
+{
+	char *to = begin_event(chrome, 'M', args_bound(args, count));
+
+	to += sprintf(to, "\"name\":\"%s\",\"pid\":%ld,", label, pid);
+	if (tid)
+		to += sprintf(to, "\"tid\":%ld,", tid);
+	to = put_args(tft_put(to, "\"args\":{"), args, count);
+	tft_output_advance(chrome->output, put_closing(to));
+}
+
+static struct tft_arg text_arg(const char *key, const char *text)
+{
+	return (struct tft_arg){ .key = key, .type = TFT_ARG_TEXT, .text = text };
+}
+
+static struct tft_arg rank_arg(int64_t rank)
+{
+	return (struct tft_arg){ .key = "sort_index", .type = TFT_ARG_SIGNED, .integer = rank };
+}
+
+static int64_t pid_of(struct chrome *chrome, uint32_t index)
+{
+	const struct tft_process *process = &chrome->trace->processes.items[index];
+	bool *named = tft_at(&chrome->named, index);
+
+	if (!*named) {
+		struct tft_arg name = text_arg("name", process->name);
+		struct tft_arg rank = rank_arg(index);
+
+		write_label(chrome, "process_name", process->pid, 0, &name, 1);
+		write_label(chrome, "process_sort_index", process->pid, 0, &rank, 1);
+		*named = true;
+	}
+	return process->pid;
+}
+
+static void name_track(struct chrome *chrome, int64_t pid, const struct tft_track *track)
+{
+	struct tft_arg rank = rank_arg(track->of_steps ? 0 : track->home + 1LL);
+	struct tft_arg args[4] = { text_arg("name", track->name) };
+	size_t count = 1;
+
+	if (!track->is_thread)
+		args[count++] = text_arg("lane", tft_true);
+	if (track->on_device)
+		args[count++] = text_arg("on_device", tft_true);
+	if (track->repeats)
+		args[count++] = text_arg("repeats", tft_true);
+	write_label(chrome, "thread_name", pid, track->tid, args, count);
+	write_label(chrome, "thread_sort_index", pid, track->tid, &rank, 1);
+}
+
+/* A track is named when it is first used, so a cut trace has no empty ones. */
+static struct piece place_of(struct chrome *chrome, uint32_t index)
+{
+	struct piece *place = tft_at(&chrome->places, index);
+
+	if (!place->bytes) {
+		const struct tft_track *track = &chrome->trace->tracks.items[index];
+		int64_t pid = pid_of(chrome, track->process);
+
+		name_track(chrome, pid, track);
+		place->bytes = tft_format("\"pid\":%ld,\"tid\":%ld,", pid, track->tid);
+		place->size = strlen(place->bytes);
+	}
+	return *place;
+}
+
+static char *put_title(char *to, const char *category, const char *name)
+{
+	to = tft_put_json_string(tft_put(to, "\"cat\":"), category);
+	return tft_put(tft_put_json_string(tft_put(to, ",\"name\":"), name), ",");
+}
+
+static struct piece title_of(struct chrome *chrome, uint32_t index)
+{
+	struct piece *title = tft_at(&chrome->titles, index);
+
+	if (!title->bytes) {
+		const struct tft_site *site = &chrome->trace->sites.items[index];
+
+		title->bytes = tft_alloc(FIXED_BOUND + tft_json_bound(site->name), 1);
+		trim(title, put_title(title->bytes, tft_kind_category(site->kind), site->name));
+	}
+	return *title;
+}
+
+static struct piece rendered(struct chrome *chrome, const struct tft_detail_group *group)
+{
+	struct piece *piece = tft_at(&chrome->groups, group->number);
+
+	if (!piece->bytes) {
+		piece->bytes = tft_alloc(args_bound(group->args.items, group->args.count), 1);
+		trim(piece, put_args(piece->bytes, group->args.items, group->args.count));
+	}
+	return *piece;
+}
+
+static char *put_time(const struct chrome *chrome, char *to, int64_t time)
+{
+	to = tft_put(to, "\"ts\":");
+	if (chrome->absolute)
+		return tft_put_signed(to, tft_floor_divide(time, 1000));
+	return tft_put_microseconds(to, (uint64_t)time - chrome->base);
+}
+
+static char *put_duration(const struct chrome *chrome, char *to, const struct tft_event *slice)
+{
+	to = tft_put(to, ",\"dur\":");
+	if (chrome->absolute)
+		return tft_put_signed(to, tft_floor_divide(slice->start + slice->duration, 1000) -
+		                                  tft_floor_divide(slice->start, 1000));
+	return tft_put_microseconds(to, slice->duration);
+}
+
+static void write_slice(struct chrome *chrome, const struct tft_event *event)
+{
+	bool is_instant = event->type == TFT_EVENT_INSTANT;
+	struct piece place = place_of(chrome, event->track);
+	struct piece title = title_of(chrome, event->site);
+	struct tft_description details;
+	struct piece groups[TFT_COUNT_OF(details.groups)];
+	size_t size = title.size;
+	char *to;
+
+	tft_details_describe(chrome->details, event, &details);
+	for (unsigned i = 0; i < details.group_count; i++) {
+		groups[i] = rendered(chrome, details.groups[i]);
+		size += groups[i].size;
+	}
+	to = begin_event(chrome, is_instant ? 'i' : 'X',
+	                 size + args_bound(details.args, details.arg_count));
+	to = put_time(chrome, put_piece(put_piece(to, &title), &place), event->start);
+	to = is_instant ? tft_put(to, ",\"s\":\"t\"") : put_duration(chrome, to, event);
+	to = tft_put(to, ",\"args\":{");
+	for (unsigned i = 0; i < details.group_count; i++)
+		to = put_piece(to, &groups[i]);
+	to = put_args(to, details.args, details.arg_count);
+	tft_output_advance(chrome->output, put_closing(to));
+}
+
+static char *begin_counter(struct chrome *chrome, const struct tft_event *event,
+                           const char *category, size_t size)
+{
+	const char *name = chrome->trace->sites.items[event->site].name;
+	int64_t pid = pid_of(chrome, chrome->trace->tracks.items[event->track].process);
+	char *to = begin_event(chrome, 'C', size + tft_json_bound(name));
+
+	to = tft_put_signed(tft_put(put_title(to, category, name), "\"pid\":"), pid);
+	return put_time(chrome, tft_put(to, ",\"tid\":0,"), event->start);
+}
+
+static void write_counter(struct chrome *chrome, const struct tft_event *event)
+{
+	char *to = begin_counter(chrome, event, "Other", args_bound(event->args, event->arg_count));
+	double value;
+
+	to = tft_put(to, ",\"args\":{");
+	for (uint32_t i = 0; i < event->arg_count; i++) {
+		if (!tft_series_value(&event->args[i], &value))
+			continue;
+		to = tft_put(tft_put_json_string(to, event->args[i].key), ":");
+		to = tft_put(tft_put_real(to, value), ",");
+	}
+	tft_output_advance(chrome->output, put_closing(to));
+}
+
+/* Viewers would plot every arg, so the allocation itself goes beside them. */
+static void write_memory(struct chrome *chrome, const struct tft_event *event)
+{
+	const struct tft_site *owner = &chrome->trace->sites.items[event->owner];
+	struct tft_arg change[] = {
+		{ "bytes", TFT_ARG_SIGNED, .integer = event->memory.bytes },
+		{ "address", TFT_ARG_UNSIGNED, .natural = event->memory.address },
+		text_arg("op", owner->name),
+		text_arg("op_name", owner->node),
+	};
+	size_t count = TFT_COUNT_OF(change) - (event->owner ? 0 : 2);
+	char *to = begin_counter(chrome, event, "Memory", args_bound(change, count));
+
+	to = tft_put_signed(tft_put(to, ",\"args\":{\"bytes\":"), event->memory.in_use);
+	to = put_args(tft_put(to, "},\"change\":{"), change, count);
+	tft_output_advance(chrome->output, put_closing(to));
+}
+
+static void write_arrow_end(struct chrome *chrome, const struct tft_event *arrow, bool is_head)
+{
+	const char *name = chrome->trace->sites.items[arrow->site].name;
+	struct piece place = place_of(chrome, is_head ? arrow->track : arrow->from.track);
+	char *to = begin_event(chrome, is_head ? 'f' : 's', tft_json_bound(name));
+
+	to = put_piece(put_title(to, "DataFlow", name), &place);
+	to = put_time(chrome, to, is_head ? arrow->start : arrow->from.time);
+	to = tft_put_unsigned(tft_put(to, ",\"id\":"), chrome->arrow_count);
+	tft_output_advance(chrome->output,
+	                   is_head ? tft_put(to, ",\"bp\":\"e\"}") : tft_put(to, "}"));
+}
+
+static void write_event(void *state, const struct tft_event *event)
+{
+	struct chrome *chrome = state;
+
+	switch (event->type) {
+	case TFT_EVENT_COUNTER:
+		write_counter(chrome, event);
+		break;
+	case TFT_EVENT_MEMORY:
+		write_memory(chrome, event);
+		break;
+	case TFT_EVENT_ARROW:
+		chrome->arrow_count++;
+		write_arrow_end(chrome, event, false);
+		write_arrow_end(chrome, event, true);
+		break;
+	default:
+		write_slice(chrome, event);
+	}
+}
+
+static void *begin(const struct tft_export_job *job)
+{
+	struct chrome *chrome = tft_alloc(1, sizeof(*chrome));
+
+	chrome->job = job;
+	chrome->trace = job->trace;
+	chrome->output = job->output;
+	chrome->details = tft_details_new(job->trace);
+	chrome->absolute = job->options->absolute_time;
+	if (!chrome->absolute)
+		chrome->base = tft_floor_divide(tft_trace_span(job->trace).start, NS_PER_SECOND) *
+		               NS_PER_SECOND;
+	tft_output_format(job->output, "{\"baseTimeNanoseconds\":%ld,\n\"tftrace\":", chrome->base);
+	tft_chrome_write_metadata(job);
+	tft_output_text(job->output, ",\n\"traceEvents\":[");
+	return chrome;
+}
+
+static void free_pieces(struct piece *pieces, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(pieces[i].bytes);
+	free(pieces);
+}
+
+static void end(void *state)
+{
+	struct chrome *chrome = state;
+
+	tft_output_text(chrome->output, "\n],\n\"warnings\":");
+	tft_chrome_write_notes(chrome->job);
+	tft_output_text(chrome->output, "}\n");
+	free_pieces(chrome->titles.items, chrome->titles.count);
+	free_pieces(chrome->places.items, chrome->places.count);
+	free_pieces(chrome->groups.items, chrome->groups.count);
+	free(chrome->named.items);
+	tft_details_free(chrome->details);
+	free(chrome);
+}
+
+const struct tft_exporter tft_chrome_exporter = {
+	.name = "chrome",
+	.suffixes = { ".json" },
+	.draws_arrows = true,
+	.begin = begin,
+	.event = write_event,
+	.end = end,
+};

@@ -1,0 +1,32 @@
+/* details.h - the args that a timeline shows for an event. docs/converting.md lists them. */
+#pragma once
+
+#include "tools/stream/trace.h"
+
+/* Args that many events share, so that an exporter can render them once. */
+struct tft_detail_group {
+	uint32_t number; /* small, and the same whenever the args are */
+	TFT_ARRAY(struct tft_arg) args;
+};
+
+/* No key occurs twice. It all holds until the next event is described. */
+struct tft_description {
+	const struct tft_detail_group *groups[3];
+	unsigned group_count;
+	const struct tft_arg *args;
+	size_t arg_count;
+};
+
+/* An arg whose text has this very address is a flag that is set. */
+extern const char tft_true[];
+
+struct tft_details;
+
+struct tft_details *tft_details_new(struct tft_trace *trace);
+/* For a slice or an instant. Keys are interned. */
+void tft_details_describe(struct tft_details *details, const struct tft_event *event,
+                          struct tft_description *description);
+void tft_details_free(struct tft_details *details);
+
+/* Whether a counter's series has a value that can be plotted, and which. */
+bool tft_series_value(const struct tft_arg *series, double *value);

@@ -1,0 +1,36 @@
+/* exporter.h - what an output format provides. A new one is a file, and a row in the list below. */
+#pragma once
+
+#include "tools/base/output.h"
+#include "tools/exporters/export.h"
+
+struct tft_export_job {
+	struct tft_trace *trace;
+	struct tft_output *output;
+	const struct tft_export_options *options;
+	/* Complete by the time of `end`: the trace's warnings, and what was left out. */
+	TFT_ARRAY(const char *) notes;
+};
+
+struct tft_exporter {
+	const char *name;
+	const char *suffixes[4]; /* of the file names that imply it */
+	bool draws_arrows;
+	/* For a format that holds one host, and tells which by the file's name. Else NULL. */
+	const char *host_mark;
+	/* Returns the state that the others are given. */
+	void *(*begin)(const struct tft_export_job *job);
+	void (*event)(void *state, const struct tft_event *event);
+	/* Frees the state. */
+	void (*end)(void *state);
+};
+
+#define TFT_EXPORTERS(X) X(chrome)
+
+#define X(name) extern const struct tft_exporter tft_##name##_exporter;
+TFT_EXPORTERS(X)
+#undef X
+
+/* Both return NULL if there is none. */
+const struct tft_exporter *tft_exporter_named(const char *name);
+const struct tft_exporter *tft_exporter_for_path(const char *path);
