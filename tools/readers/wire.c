@@ -4,6 +4,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "tools/base/message.h"
@@ -70,12 +71,7 @@ void tft_arena_free(struct tft_arena *arena)
 struct tft_range tft_wire_open(struct tft_wire *wire, const struct tft_input *input,
                                const char *format)
 {
-	*wire = (struct tft_wire){
-		.input = input,
-		.format = format,
-		.buffer = tft_realloc(NULL, 1, READ_AHEAD),
-		.capacity = READ_AHEAD,
-	};
+	*wire = (struct tft_wire){ .input = input, .format = format, .read_ahead = READ_AHEAD };
 	return (struct tft_range){ 0, input->size };
 }
 
@@ -111,12 +107,12 @@ static int refill(struct tft_wire *wire, struct tft_range range)
 		return tft_fail("%s: the %s field at byte %" PRIu64 " has %zu bytes; the limit is "
 		                "%u MiB",
 		                input->path, wire->format, range.at, size, TFT_WIRE_LIMIT >> 20);
+	if (size < wire->read_ahead)
+		size = MIN(wire->read_ahead, input->size - range.at);
 	if (size > wire->capacity) {
 		wire->buffer = tft_realloc(wire->buffer, 1, size);
 		wire->capacity = size;
 	}
-	if (size < READ_AHEAD)
-		size = input->size - range.at < READ_AHEAD ? input->size - range.at : READ_AHEAD;
 
 	wire->held = (struct tft_range){ 0 };
 	while (done < size) {
@@ -134,12 +130,16 @@ static int refill(struct tft_wire *wire, struct tft_range range)
 
 int tft_wire_fetch(struct tft_wire *wire, struct tft_range range, const uint8_t **bytes)
 {
-	*bytes = wire->buffer;
+	*bytes = (const uint8_t *)"";
 	if (range.at == range.end)
 		return 0;
-	if (range.at < wire->held.at || range.end > wire->held.end)
-		return refill(wire, range);
-	*bytes += range.at - wire->held.at;
+	if (range.at < wire->held.at || range.end > wire->held.end) {
+		int err = refill(wire, range);
+
+		if (err)
+			return err;
+	}
+	*bytes = wire->buffer + (range.at - wire->held.at);
 	return 0;
 }
 
@@ -147,7 +147,7 @@ int tft_wire_next(struct tft_wire *wire, struct tft_range *message, struct tft_f
 {
 	uint64_t at = message->at;
 	uint64_t left = message->end - at;
-	struct tft_range head = { 0, left < LONGEST_FIELD_HEAD ? left : LONGEST_FIELD_HEAD };
+	struct tft_range head = { 0, MIN(left, LONGEST_FIELD_HEAD) };
 	const uint8_t *bytes;
 	int err;
 

@@ -37,6 +37,7 @@ struct tft_arena {
 struct tft_wire {
 	const struct tft_input *input;
 	const char *format; /* for messages: "xplane" */
+	size_t read_ahead;  /* may be lowered, where many wires share a file */
 	uint8_t *buffer;
 	size_t capacity;
 	struct tft_range held;

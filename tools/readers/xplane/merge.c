@@ -1,0 +1,204 @@
+#include "tools/readers/xplane/merge.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "tools/base/message.h"
+
+enum {
+	ALL_WINDOWS = 16 << 20,
+	LARGEST_WINDOW = 64 << 10,
+	SMALLEST_WINDOW = 1 << 10,
+	/* Devices wait this long for the host, in case their clocks put a kernel before its launch.
+	 */
+	DEVICE_LAG_NS = 2000000,
+};
+
+struct feed {
+	struct tft_wire wire;
+	struct tft_range rest;
+	TFT_ARRAY(uint64_t)
+	order; /* for a line that is not sorted: where to read each event from */
+	size_t taken;
+	struct tft_xplane_event_head head;
+};
+
+struct turn {
+	int64_t time;
+	int64_t duration_ps;
+	uint32_t line;
+};
+
+struct tft_xplane_merge {
+	struct tft_xplane_space *space;
+	struct feed *feeds;
+	struct turn *heap; /* one for each line that has events left; the earliest is first */
+	size_t heap_count;
+	struct tft_xplane_label unnamed;
+	struct tft_xplane_event event;
+};
+
+static int sort_line(struct feed *feed, const struct tft_xplane_line *line)
+{
+	TFT_ARRAY(struct tft_xplane_event_head) heads = { 0 };
+	struct tft_xplane_event_head head;
+	uint64_t at = line->range.at;
+	int err;
+
+	while ((err = tft_xplane_next_head(&feed->wire, &feed->rest, &head)) > 0) {
+		head.range.at = at;
+		*tft_push(&heads) = head;
+		at = feed->rest.at;
+	}
+	if (heads.count)
+		qsort(heads.items, heads.count, sizeof(head), tft_xplane_compare_heads);
+	tft_for_each(sorted, &heads)
+		*tft_push(&feed->order) = sorted->range.at;
+	free(heads.items);
+	feed->wire.read_ahead = SMALLEST_WINDOW;
+	return err;
+}
+
+/* Both ends of every event are rounded alike, so that what nested still nests. */
+static int64_t to_time(const struct tft_xplane_line *line, int64_t offset_ps, int64_t duration_ps)
+{
+	int64_t rest = offset_ps % 1000 + duration_ps % 1000;
+
+	return line->origin + offset_ps / 1000 + duration_ps / 1000 + (rest + 1500) / 1000 - 1;
+}
+
+/* Returns 1 with the line's next turn, 0 at its end, or a negative errno. */
+static int advance(struct tft_xplane_merge *merge, uint32_t index, struct turn *turn)
+{
+	const struct tft_xplane_line *line = &merge->space->lines.items[index];
+	struct feed *feed = &merge->feeds[index];
+	int more;
+
+	if (!line->sorted) {
+		if (feed->taken == feed->order.count)
+			return 0;
+		feed->rest.at = feed->order.items[feed->taken++];
+	}
+	more = tft_xplane_next_head(&feed->wire, &feed->rest, &feed->head);
+	if (more <= 0)
+		return more;
+	*turn = (struct turn){ to_time(line, feed->head.offset_ps, 0), feed->head.duration_ps,
+		               index };
+	if (!merge->space->planes.items[line->plane].is_host)
+		turn->time += DEVICE_LAG_NS;
+	return 1;
+}
+
+static bool is_before(const struct turn *a, const struct turn *b)
+{
+	if (a->time != b->time)
+		return a->time < b->time;
+	return a->duration_ps != b->duration_ps ? a->duration_ps > b->duration_ps
+	                                        : a->line < b->line;
+}
+
+static void sift_down(struct tft_xplane_merge *merge, size_t at)
+{
+	struct turn *heap = merge->heap;
+	struct turn turn = heap[at];
+
+	for (size_t child; (child = 2 * at + 1) < merge->heap_count; at = child) {
+		if (child + 1 < merge->heap_count && is_before(&heap[child + 1], &heap[child]))
+			child++;
+		if (!is_before(&heap[child], &turn))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = turn;
+}
+
+static int open_feed(struct tft_xplane_merge *merge, uint32_t index)
+{
+	const struct tft_xplane_space *space = merge->space;
+	const struct tft_xplane_line *line = &space->lines.items[index];
+	size_t share = MAX(MIN(ALL_WINDOWS / space->lines.count, LARGEST_WINDOW), SMALLEST_WINDOW);
+	struct feed *feed = &merge->feeds[index];
+	int more;
+
+	tft_wire_open(&feed->wire, space->wire.input, space->wire.format);
+	feed->wire.read_ahead = MIN(share, line->range.end - line->range.at);
+	feed->rest = line->range;
+	more = line->sorted ? 0 : sort_line(feed, line);
+	more = more ?: advance(merge, index, &merge->heap[merge->heap_count]);
+	merge->heap_count += more > 0;
+	return MIN(more, 0);
+}
+
+int tft_xplane_merge_open(struct tft_xplane_space *space, struct tft_xplane_merge **result)
+{
+	struct tft_xplane_merge *merge = *result = tft_alloc(1, sizeof(*merge));
+	int err = 0;
+
+	merge->space = space;
+	merge->feeds = tft_alloc(space->lines.count + 1, sizeof(*merge->feeds));
+	merge->heap = tft_alloc(space->lines.count + 1, sizeof(*merge->heap));
+	merge->unnamed.name = tft_intern(space->trace, "(unnamed)");
+	merge->unnamed.display_name = "";
+	for (size_t i = 0; !err && i < space->lines.count; i++)
+		err = open_feed(merge, i);
+	for (size_t i = merge->heap_count / 2; i--;)
+		sift_down(merge, i);
+	return err;
+}
+
+static int read_event(struct tft_xplane_merge *merge, uint32_t index)
+{
+	const struct tft_xplane_space *space = merge->space;
+	const struct tft_xplane_line *line = &space->lines.items[index];
+	const struct tft_xplane_plane *plane = &space->planes.items[line->plane];
+	struct feed *feed = &merge->feeds[index];
+	const uint64_t *label = tft_map_find(&plane->label_indexes, feed->head.label);
+	struct tft_xplane_event *event = &merge->event;
+
+	if (!label)
+		tft_trace_warn(space->trace, "%s: some events of %s have no name in the file",
+		               space->wire.input->path, plane->name);
+	if (feed->head.duration_ps < 0)
+		tft_trace_warn(space->trace,
+		               "%s: some events of %s end before they start, and are "
+		               "shown without a duration",
+		               space->wire.input->path, plane->name);
+	event->line = index;
+	event->label = label ? &plane->labels.items[*label] : &merge->unnamed;
+	event->is_instant = feed->head.duration_ps <= 0;
+	event->start = to_time(line, feed->head.offset_ps, 0);
+	event->end = to_time(line, feed->head.offset_ps, MAX(feed->head.duration_ps, 0));
+	return tft_xplane_read_stats(&feed->wire, plane, event->label, feed->head.range,
+	                             &event->stats);
+}
+
+int tft_xplane_merge_next(struct tft_xplane_merge *merge, struct tft_xplane_event **event)
+{
+	uint32_t line = merge->heap[0].line;
+	int more;
+
+	if (!merge->heap_count)
+		return 0;
+	more = read_event(merge, line) ?: advance(merge, line, &merge->heap[0]);
+	if (more < 0)
+		return more;
+	if (!more)
+		merge->heap[0] = merge->heap[--merge->heap_count];
+	sift_down(merge, 0);
+	*event = &merge->event;
+	return 1;
+}
+
+void tft_xplane_merge_close(struct tft_xplane_merge *merge)
+{
+	if (!merge)
+		return;
+	for (size_t i = 0; i < merge->space->lines.count; i++) {
+		tft_wire_close(&merge->feeds[i].wire);
+		free(merge->feeds[i].order.items);
+	}
+	tft_stats_free(&merge->event.stats);
+	free(merge->feeds);
+	free(merge->heap);
+	free(merge);
+}
