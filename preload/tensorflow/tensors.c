@@ -145,15 +145,11 @@ static void append_number(struct tft_signature *signature, uint64_t number)
 	tft_signature_append(signature, digits + first, sizeof(digits) - first);
 }
 
-static void append_type(struct tft_signature *signature, unsigned type)
+const char *tft_dtype_name(int dtype)
 {
-	type %= REFERENCE_TYPES;
-	if (type < TFT_COUNT_OF(type_names)) {
-		append_text(signature, type_names[type]);
-	} else {
-		append_text(signature, "type");
-		append_number(signature, type);
-	}
+	unsigned index = (unsigned)dtype % REFERENCE_TYPES;
+
+	return index < TFT_COUNT_OF(type_names) ? type_names[index] : "unknown";
 }
 
 void tft_signature_add(struct tft_signature *signature, unsigned type,
@@ -167,7 +163,7 @@ void tft_signature_add(struct tft_signature *signature, unsigned type,
 		append_text(signature, "?");
 		return;
 	}
-	append_type(signature, type);
+	append_text(signature, tft_dtype_name((int)type));
 	append_text(signature, "[");
 	for (unsigned i = 0; i < shape->rank; i++) {
 		if (i)

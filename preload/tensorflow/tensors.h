@@ -43,6 +43,9 @@ bool tft_probe_tensor(uintptr_t address);
 /* The first dimension, or 0 if there is none. */
 uint64_t tft_shape_leading(const struct tft_shape *shape);
 
+/* TensorFlow's spelling of a DataType, such as "float"; or "unknown". */
+const char *tft_dtype_name(int dtype);
+
 /* Adds "float[32,2]", after a semicolon unless it is the first. Without a shape, adds "?". */
 void tft_signature_add(struct tft_signature *signature, unsigned type,
                        const struct tft_shape *shape);
