@@ -1,0 +1,170 @@
+#include "preload/cuda/calls.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define BLOCKS .blocks = true,
+#define STREAM(at) .has_stream = true, .stream_at = (at),
+#define SIZE(how, at, bytes) .size = TFT_CUDA_##how, .size_at = (at), .unit = (bytes),
+#define BYTES(at) SIZE(COUNT, at, 1)
+
+const struct tft_cuda_call tft_cuda_calls[TFT_CUDA_CALL_COUNT] = {
+#define X(base, suffix, version, purpose, arguments) \
+	{ .name = #base,                             \
+	  .symbol = #base #suffix,                   \
+	  .since = (version),                        \
+	  .role = TFT_CUDA_##purpose,                \
+	  arguments },
+	TFT_CUDA_CALLS(X)
+#undef X
+};
+
+/* What a null stream means to a per-thread variant: CU_STREAM_PER_THREAD. */
+#define PER_THREAD_STREAM 2
+/* The word of each struct that holds WidthInBytes. Height and Depth follow it. */
+#define COPY_2D_WIDTH_AT 14
+#define COPY_3D_WIDTH_AT 22
+
+/* How CUlaunchConfig begins. */
+struct launch {
+	uint32_t grid[3];
+	uint32_t block[3];
+	uint32_t shared_memory;
+	uintptr_t stream;
+};
+
+int tft_cuda_variant_of_symbol(const char *symbol)
+{
+	for (int i = 0; i < TFT_CUDA_CALL_COUNT; i++) {
+		size_t length = strlen(tft_cuda_calls[i].symbol);
+
+		if (strncmp(symbol, tft_cuda_calls[i].symbol, length) != 0)
+			continue;
+		if (!symbol[length])
+			return 2 * i;
+		if (!strcmp(symbol + length, "_ptsz") || !strcmp(symbol + length, "_ptds"))
+			return 2 * i + 1;
+	}
+	return -ENOENT;
+}
+
+int tft_cuda_variant_of_request(const char *name, int version, bool per_thread)
+{
+	for (int i = 0; i < TFT_CUDA_CALL_COUNT; i++)
+		if (version >= tft_cuda_calls[i].since && !strcmp(name, tft_cuda_calls[i].name))
+			return 2 * i + per_thread;
+	return -ENOENT;
+}
+
+static bool is_launch(const struct tft_cuda_call *call)
+{
+	return call->role == TFT_CUDA_LAUNCH || call->role == TFT_CUDA_LAUNCH_EX;
+}
+
+static bool starts_work(const struct tft_cuda_call *call)
+{
+	return is_launch(call) || call->role == TFT_CUDA_ON_DEVICE;
+}
+
+/* A null pointer is the driver's to refuse. */
+static uint64_t read_size(const struct tft_cuda_call *call, const uintptr_t *arguments)
+{
+	const uintptr_t *at = arguments + call->size_at;
+	const size_t *words = (const size_t *)at[0];
+	uint64_t total = 0;
+
+	if (!at[0])
+		return 0;
+	switch (call->size) {
+	case TFT_CUDA_AREA:
+		return at[0] * at[1] * call->unit;
+	case TFT_CUDA_COPY_2D:
+		return words[COPY_2D_WIDTH_AT] * words[COPY_2D_WIDTH_AT + 1];
+	case TFT_CUDA_COPY_3D:
+		words += COPY_3D_WIDTH_AT;
+		return words[0] * words[1] * words[2];
+	case TFT_CUDA_BATCH:
+		for (size_t i = 0; i < at[1]; i++)
+			total += words[i];
+		return total;
+	default:
+		return at[0] * call->unit;
+	}
+}
+
+static struct launch read_launch(const struct tft_cuda_call *call, const uintptr_t *arguments)
+{
+	const uintptr_t *a = arguments;
+
+	if (call->role == TFT_CUDA_LAUNCH)
+		return (struct launch){ { a[1], a[2], a[3] }, { a[4], a[5], a[6] }, a[7], a[8] };
+	return a[0] ? *(const struct launch *)a[0] : (struct launch){ 0 };
+}
+
+void tft_cuda_read_arguments(unsigned variant, const uintptr_t *arguments,
+                             struct tft_cuda_values *into)
+{
+	const struct tft_cuda_call *call = &tft_cuda_calls[variant / 2];
+	uintptr_t null_stream = variant % 2 ? PER_THREAD_STREAM : 0;
+	uint64_t *value = into->values;
+
+	into->kernel = 0;
+	into->correlation_at = -1;
+	if (is_launch(call)) {
+		struct launch launch = read_launch(call, arguments);
+
+		into->kernel = arguments[call->role == TFT_CUDA_LAUNCH_EX];
+		*value++ = 0;
+		*value++ = tft_pack_dimensions(launch.grid[0], launch.grid[1], launch.grid[2]);
+		*value++ = tft_pack_dimensions(launch.block[0], launch.block[1], launch.block[2]);
+		*value++ = launch.stream ?: null_stream;
+	}
+	if (call->has_stream)
+		*value++ = arguments[call->stream_at] ?: null_stream;
+	if (call->size != TFT_CUDA_NO_SIZE)
+		*value++ = read_size(call, arguments);
+	if (starts_work(call)) {
+		into->correlation_at = value - into->values;
+		*value++ = 0;
+	}
+	*value++ = 0;
+	into->count = value - into->values;
+}
+
+static uint32_t define_site(const struct tft_cuda_call *call)
+{
+	struct tft_field fields[TFT_CUDA_MAX_VALUES];
+	struct tft_field *field = fields;
+
+	if (is_launch(call)) {
+		*field++ = (struct tft_field){ "kernel", TFT_VALUE_STRING };
+		*field++ = (struct tft_field){ "grid", TFT_VALUE_DIMENSIONS };
+		*field++ = (struct tft_field){ "block", TFT_VALUE_DIMENSIONS };
+	}
+	if (is_launch(call) || call->has_stream)
+		*field++ = (struct tft_field){ "stream", TFT_VALUE_HEX };
+	if (call->size != TFT_CUDA_NO_SIZE)
+		*field++ = (struct tft_field){ "bytes", TFT_VALUE_UNSIGNED };
+	if (starts_work(call))
+		*field++ = (struct tft_field){ "correlation", TFT_VALUE_CORRELATION };
+	*field++ = (struct tft_field){ "error", TFT_VALUE_STRING };
+	return tft_define_site(&(struct tft_site_spec){
+		.kind = TFT_KIND_CUDA,
+		.name = tft_define_string(call->name),
+		.fields = fields,
+		.field_count = field - fields,
+	});
+}
+
+uint32_t tft_cuda_site(unsigned variant)
+{
+	/* Threads that race here get the same id. */
+	static uint32_t sites[TFT_CUDA_CALL_COUNT];
+	uint32_t site = __atomic_load_n(&sites[variant / 2], __ATOMIC_RELAXED);
+
+	if (!site) {
+		site = define_site(&tft_cuda_calls[variant / 2]);
+		__atomic_store_n(&sites[variant / 2], site, __ATOMIC_RELAXED);
+	}
+	return site;
+}
