@@ -6,8 +6,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 /*
  * Call once, when the recording has begun, and from outside any driver call. `driver_version` is
  * cuDriverGetVersion's, or 0. Whatever goes wrong gets one warning, and nothing else changes.
