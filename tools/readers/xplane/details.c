@@ -34,12 +34,6 @@ static const struct {
 	{ "MemcpyP2P", "PtoP" },  { "Memset", "memset" },
 };
 
-bool tft_xplane_is_copy(const struct tft_xplane_event *event)
-{
-	return tft_stat_is_set(&event->stats, TFT_STAT_MEMCPY_DETAILS) ||
-	       tft_stat_is_set(&event->stats, TFT_STAT_MEMSET_DETAILS);
-}
-
 static const char *value_of(const char *text, const char *word)
 {
 	for (const char *at = text; (at = strstr(at, word)); at++)
@@ -75,27 +69,22 @@ static void parse(struct tft_xplane_details *details, struct tft_trace *trace, c
 				                  .text = copies[i].direction };
 }
 
-void tft_xplane_add_details(struct tft_xplane_details *details, struct tft_trace *trace,
-                            struct tft_xplane_event *event, int64_t stream)
+const struct tft_arg *tft_xplane_details_of(struct tft_xplane_details *details,
+                                            struct tft_trace *trace, const char *name,
+                                            const char *text)
 {
-	const char *text = tft_stat_text(&event->stats, TFT_STAT_KERNEL_DETAILS);
-	uint64_t key, *start;
+	uint64_t key = tft_hash_combine(tft_hash_bytes(text, strlen(text)), (uintptr_t)name);
+	uint64_t *start;
 
-	text = *text ? text : tft_stat_text(&event->stats, TFT_STAT_MEMCPY_DETAILS);
-	text = *text ? text : tft_stat_text(&event->stats, TFT_STAT_MEMSET_DETAILS);
-	key = tft_hash_combine(tft_hash_bytes(text, strlen(text)), (uintptr_t)event->label);
 	if (details->args.count > MOST_ARGS)
 		tft_xplane_details_free(details);
-	start = tft_map_at(&details->starts, tft_hash_combine(key, stream));
+	start = tft_map_at(&details->starts, key);
 	if (!*start) {
 		*start = details->args.count + 1;
-		parse(details, trace, event->label->name, text);
-		*tft_push(&details->args) = (struct tft_arg){ tft_intern(trace, "stream"),
-			                                      TFT_ARG_SIGNED, .integer = stream };
+		parse(details, trace, name, text);
 		tft_push(&details->args);
 	}
-	for (const struct tft_arg *arg = &details->args.items[*start - 1]; arg->key; arg++)
-		tft_stats_add(&event->stats, *arg);
+	return &details->args.items[*start - 1];
 }
 
 void tft_xplane_details_free(struct tft_xplane_details *details)

@@ -1,7 +1,8 @@
 /* details.h - turns the text that describes a kernel or a copy into the args of event.h. */
 #pragma once
 
-#include "tools/readers/xplane/merge.h"
+#include "tools/base/map.h"
+#include "tools/stream/trace.h"
 
 /* Ready when zeroed. */
 struct tft_xplane_details {
@@ -9,7 +10,8 @@ struct tft_xplane_details {
 	TFT_ARRAY(struct tft_arg) args; /* each text's are followed by one without a key */
 };
 
-bool tft_xplane_is_copy(const struct tft_xplane_event *event);
-void tft_xplane_add_details(struct tft_xplane_details *details, struct tft_trace *trace,
-                            struct tft_xplane_event *event, int64_t stream);
+/* The args end with one that has no key, and hold until the next call. `name` is interned. */
+const struct tft_arg *tft_xplane_details_of(struct tft_xplane_details *details,
+                                            struct tft_trace *trace, const char *name,
+                                            const char *text);
 void tft_xplane_details_free(struct tft_xplane_details *details);

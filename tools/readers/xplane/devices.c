@@ -52,6 +52,7 @@ struct tft_xplane_devices {
 	struct line *lines;
 	struct tft_map gpus; /* the plane of each ordinal */
 	struct tft_xplane_details details;
+	const char *stream_key;
 	uint32_t arrow_site;
 };
 
@@ -97,6 +98,7 @@ void tft_xplane_devices_open(struct tft_xplane_import *import)
 
 	devices->devices = tft_alloc(import->space.planes.count + 1, sizeof(*devices->devices));
 	devices->lines = tft_alloc(import->space.lines.count + 1, sizeof(*devices->lines));
+	devices->stream_key = tft_intern(import->trace, "stream");
 	devices->arrow_site =
 		tft_trace_add_site(import->trace, &(struct tft_site){ .name = "launch" });
 	for (size_t i = 0; i < import->space.lines.count; i++)
@@ -246,6 +248,23 @@ static void sum_up_kernel(struct line *line, const struct tft_xplane_event *even
 		tft_summary_add_stack(&line->summary, origin->stack, span);
 }
 
+static void add_details(struct tft_xplane_import *import, struct tft_xplane_event *event)
+{
+	struct tft_xplane_devices *devices = import->devices;
+	struct tft_stats *stats = &event->stats;
+	const char *text = tft_stat_text(stats, TFT_STAT_KERNEL_DETAILS);
+	const struct tft_arg *arg;
+
+	text = *text ? text : tft_stat_text(stats, TFT_STAT_MEMCPY_DETAILS);
+	text = *text ? text : tft_stat_text(stats, TFT_STAT_MEMSET_DETAILS);
+	arg = tft_xplane_details_of(&devices->details, import->trace, event->label->name, text);
+	for (; arg->key; arg++)
+		tft_stats_add(stats, *arg);
+	tft_stats_add(stats,
+	              (struct tft_arg){ devices->stream_key, TFT_ARG_SIGNED,
+	                                .integer = import->space.lines.items[event->line].id });
+}
+
 static int take_from_stream(struct tft_xplane_import *import, struct line *line,
                             struct tft_xplane_event *event)
 {
@@ -258,7 +277,8 @@ static int take_from_stream(struct tft_xplane_import *import, struct line *line,
 
 	if (err)
 		return err;
-	if (tft_xplane_is_copy(event))
+	if (tft_stat_is_set(stats, TFT_STAT_MEMCPY_DETAILS) ||
+	    tft_stat_is_set(stats, TFT_STAT_MEMSET_DETAILS))
 		kind = TFT_KIND_MEMCPY;
 	else if (tft_stat_is_set(stats, TFT_STAT_KERNEL_DETAILS) ||
 	         (tft_stat_is_set(stats, TFT_STAT_CORRELATION) && !event->is_instant))
@@ -270,8 +290,7 @@ static int take_from_stream(struct tft_xplane_import *import, struct line *line,
 		                         tft_stat_number(stats, TFT_STAT_CORRELATION)));
 	context.owner = owner_of(import, stats, &origin) ?: context.owner;
 	if (kind != TFT_KIND_OTHER)
-		tft_xplane_add_details(&import->devices->details, import->trace, event,
-		                       import->space.lines.items[event->line].id);
+		add_details(import, event);
 	emit_work(import, event, kind, &context);
 
 	if (device->is_summed_up)

@@ -85,30 +85,47 @@ static bool outweighs(const struct family *a, const struct family *b)
 	return a->time != b->time ? a->time > b->time : strcmp(a->stem, b->stem) < 0;
 }
 
-/* Without markers, each phase's steps are the calls of its weightiest function. */
-static void choose_leaders(struct tft_trace *trace, uint32_t source,
-                           const struct families *families,
+/*
+ * Without markers, each phase's steps are the calls of its weightiest function. One whose phase is
+ * unknown must outlast all others together, or it is more likely a part of a step than the whole.
+ */
+static void choose_leaders(const struct families *families,
                            const struct family *leaders[TFT_PHASE_COUNT])
 {
-	const char *path = trace->sources.items[source].path;
+	double time = 0;
 
 	tft_for_each(family, &families->all)
 		if (!leaders[family->phase] || outweighs(family, leaders[family->phase]))
 			leaders[family->phase] = family;
-	if (leaders[TFT_PHASE_TRAIN] || leaders[TFT_PHASE_EVAL] || leaders[TFT_PHASE_PREDICT])
+	if (!leaders[TFT_PHASE_RUN])
+		return;
+	tft_for_each(family, &families->all)
+		if (family->calls > 1 || leaders[TFT_PHASE_RUN]->calls == 1)
+			time += family->time;
+	if (leaders[TFT_PHASE_TRAIN] || leaders[TFT_PHASE_EVAL] || leaders[TFT_PHASE_PREDICT] ||
+	    2 * leaders[TFT_PHASE_RUN]->time < time)
 		leaders[TFT_PHASE_RUN] = NULL;
-	for (int phase = 0; phase < TFT_PHASE_COUNT; phase++)
-		if (leaders[phase])
-			tft_trace_warn(
-				trace,
-				"%s has no step markers, so each call of %s is taken for a step",
-				path, leaders[phase]->stem);
-	if (!families->all.count)
+}
+
+static void explain_choice(struct tft_trace *trace, const char *path,
+                           const struct family *leaders[TFT_PHASE_COUNT])
+{
+	bool any = false;
+
+	for (int phase = 0; phase < TFT_PHASE_COUNT; phase++) {
+		if (!leaders[phase])
+			continue;
+		any = true;
+		tft_trace_warn(trace,
+		               "%s has no step markers, so each call of %s is taken for a step",
+		               path, leaders[phase]->stem);
+	}
+	if (!any)
 		tft_trace_warn(
 			trace,
-			"%s has no steps, since it holds neither step markers nor calls of a "
-			"function; wrap each step in tf.profiler.experimental.Trace(\"train\", "
-			"step_num=step, _r=1)",
+			"%s has no steps: it has no step markers, and no one function does most of "
+			"its work. To mark them, wrap each step in "
+			"tf.profiler.experimental.Trace(\"train\", step_num=step, _r=1)",
 			path);
 }
 
@@ -142,8 +159,10 @@ static void draft_steps(struct tft_trace *trace, uint32_t source,
 	struct tft_map latest_of_line = { 0 };
 
 	find_families(trace, groups, &families);
-	if (steps->inferred)
-		choose_leaders(trace, source, &families, leaders);
+	if (steps->inferred) {
+		choose_leaders(&families, leaders);
+		explain_choice(trace, trace->sources.items[source].path, leaders);
+	}
 	for (size_t i = 1; i < groups->count; i++) {
 		const struct tft_xplane_group *group = &groups->items[i];
 		const struct family *family = family_of(&families, group);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "tools/base/message.h"
+#include "tools/stream/heap.h"
 
 enum {
 	ALL_WINDOWS = 16 << 20,
@@ -23,17 +24,10 @@ struct feed {
 	struct tft_xplane_event_head head;
 };
 
-struct turn {
-	int64_t time;
-	int64_t duration_ps;
-	uint32_t line;
-};
-
 struct tft_xplane_merge {
 	struct tft_xplane_space *space;
 	struct feed *feeds;
-	struct turn *heap; /* one for each line that has events left; the earliest is first */
-	size_t heap_count;
+	tft_heap turns; /* of each line's next event: by time, then the longer, then by line */
 	struct tft_xplane_label unnamed;
 	struct tft_xplane_event event;
 };
@@ -68,7 +62,7 @@ static int64_t to_time(const struct tft_xplane_line *line, int64_t offset_ps, in
 }
 
 /* Returns 1 with the line's next turn, 0 at its end, or a negative errno. */
-static int advance(struct tft_xplane_merge *merge, uint32_t index, struct turn *turn)
+static int advance(struct tft_xplane_merge *merge, uint32_t index, struct tft_rank *turn)
 {
 	const struct tft_xplane_line *line = &merge->space->lines.items[index];
 	struct feed *feed = &merge->feeds[index];
@@ -82,34 +76,11 @@ static int advance(struct tft_xplane_merge *merge, uint32_t index, struct turn *
 	more = tft_xplane_next_head(&feed->wire, &feed->rest, &feed->head);
 	if (more <= 0)
 		return more;
-	*turn = (struct turn){ to_time(line, feed->head.offset_ps, 0), feed->head.duration_ps,
-		               index };
+	*turn = (struct tft_rank){ to_time(line, feed->head.offset_ps, 0),
+		                   -MAX(feed->head.duration_ps, 0), index };
 	if (!merge->space->planes.items[line->plane].is_host)
-		turn->time += DEVICE_LAG_NS;
+		turn->key += DEVICE_LAG_NS;
 	return 1;
-}
-
-static bool is_before(const struct turn *a, const struct turn *b)
-{
-	if (a->time != b->time)
-		return a->time < b->time;
-	return a->duration_ps != b->duration_ps ? a->duration_ps > b->duration_ps
-	                                        : a->line < b->line;
-}
-
-static void sift_down(struct tft_xplane_merge *merge, size_t at)
-{
-	struct turn *heap = merge->heap;
-	struct turn turn = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < merge->heap_count; at = child) {
-		if (child + 1 < merge->heap_count && is_before(&heap[child + 1], &heap[child]))
-			child++;
-		if (!is_before(&heap[child], &turn))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = turn;
 }
 
 static int open_feed(struct tft_xplane_merge *merge, uint32_t index)
@@ -118,14 +89,16 @@ static int open_feed(struct tft_xplane_merge *merge, uint32_t index)
 	const struct tft_xplane_line *line = &space->lines.items[index];
 	size_t share = MAX(MIN(ALL_WINDOWS / space->lines.count, LARGEST_WINDOW), SMALLEST_WINDOW);
 	struct feed *feed = &merge->feeds[index];
+	struct tft_rank turn;
 	int more;
 
 	tft_wire_open(&feed->wire, space->wire.input, space->wire.format);
 	feed->wire.read_ahead = MIN(share, line->range.end - line->range.at);
 	feed->rest = line->range;
 	more = line->sorted ? 0 : sort_line(feed, line);
-	more = more ?: advance(merge, index, &merge->heap[merge->heap_count]);
-	merge->heap_count += more > 0;
+	more = more ?: advance(merge, index, &turn);
+	if (more > 0)
+		tft_heap_push(&merge->turns, turn);
 	return MIN(more, 0);
 }
 
@@ -136,13 +109,10 @@ int tft_xplane_merge_open(struct tft_xplane_space *space, struct tft_xplane_merg
 
 	merge->space = space;
 	merge->feeds = tft_alloc(space->lines.count + 1, sizeof(*merge->feeds));
-	merge->heap = tft_alloc(space->lines.count + 1, sizeof(*merge->heap));
 	merge->unnamed.name = tft_intern(space->trace, "(unnamed)");
 	merge->unnamed.display_name = "";
 	for (size_t i = 0; !err && i < space->lines.count; i++)
 		err = open_feed(merge, i);
-	for (size_t i = merge->heap_count / 2; i--;)
-		sift_down(merge, i);
 	return err;
 }
 
@@ -174,17 +144,19 @@ static int read_event(struct tft_xplane_merge *merge, uint32_t index)
 
 int tft_xplane_merge_next(struct tft_xplane_merge *merge, struct tft_xplane_event **event)
 {
-	uint32_t line = merge->heap[0].line;
+	struct tft_rank turn;
 	int more;
 
-	if (!merge->heap_count)
+	if (!merge->turns.count)
 		return 0;
-	more = read_event(merge, line) ?: advance(merge, line, &merge->heap[0]);
+	turn = merge->turns.items[0];
+	more = read_event(merge, turn.value) ?: advance(merge, turn.value, &turn);
 	if (more < 0)
 		return more;
-	if (!more)
-		merge->heap[0] = merge->heap[--merge->heap_count];
-	sift_down(merge, 0);
+	if (more)
+		tft_heap_replace_least(&merge->turns, turn);
+	else
+		tft_heap_pop(&merge->turns);
 	*event = &merge->event;
 	return 1;
 }
@@ -199,6 +171,6 @@ void tft_xplane_merge_close(struct tft_xplane_merge *merge)
 	}
 	tft_stats_free(&merge->event.stats);
 	free(merge->feeds);
-	free(merge->heap);
+	free(merge->turns.items);
 	free(merge);
 }
