@@ -8,7 +8,6 @@
 #include "tools/exporters/exporter.h"
 #include "tools/exporters/text.h"
 
-#define NS_PER_SECOND 1000000000
 #define EXACT_IN_A_DOUBLE (1LL << 53)
 #define FIXED_BOUND 256 /* of an event's times, place and punctuation */
 
@@ -23,7 +22,6 @@ struct chrome {
 	struct tft_output *output;
 	struct tft_details *details;
 	bool absolute;
-	int64_t base;
 	uint64_t arrow_count;
 	bool any_event;
 	TFT_ARRAY(bool) named;          /* by process */
@@ -211,7 +209,7 @@ static char *put_time(const struct chrome *chrome, char *to, int64_t time)
 	to = tft_put(to, "\"ts\":");
 	if (chrome->absolute)
 		return tft_put_signed(to, tft_floor_divide(time, 1000));
-	return tft_put_microseconds(to, (uint64_t)time - chrome->base);
+	return tft_put_microseconds(to, (uint64_t)time - chrome->job->base_time);
 }
 
 static char *put_duration(const struct chrome *chrome, char *to, const struct tft_event *slice)
@@ -336,10 +334,8 @@ static void *begin(const struct tft_export_job *job)
 	chrome->output = job->output;
 	chrome->details = tft_details_new(job->trace);
 	chrome->absolute = job->options->absolute_time;
-	if (!chrome->absolute)
-		chrome->base = tft_floor_divide(tft_trace_span(job->trace).start, NS_PER_SECOND) *
-		               NS_PER_SECOND;
-	tft_output_format(job->output, "{\"baseTimeNanoseconds\":%ld,\n\"tftrace\":", chrome->base);
+	tft_output_format(job->output,
+	                  "{\"baseTimeNanoseconds\":%ld,\n\"tftrace\":", job->base_time);
 	tft_chrome_write_metadata(job);
 	tft_output_text(job->output, ",\n\"traceEvents\":[");
 	return chrome;

@@ -8,10 +8,10 @@
 
 #define REPEAT_BITS 24
 
-#define OWN_KEYS(X)                                                                            \
-	X(run)                                                                                 \
-	X(batch_id) X(phase) X(epoch) X(batch_size) X(correlation) X(unfinished) X(background) \
-		X(async)
+#define OWN_KEYS(X) \
+	X(run)      \
+	X(batch_id) \
+	X(phase) X(epoch) X(batch_size) X(correlation) X(unfinished) X(background) X(async)
 #define X(key) +1
 enum {
 	MAX_OWN_ARGS = OWN_KEYS(X)
@@ -106,11 +106,6 @@ static void describe_site(struct tft_trace *trace, struct tft_detail_group *grou
 	add_text(trace, group, "kind", kind_name(site->kind));
 }
 
-static bool is_users(const struct tft_frame *frame)
-{
-	return tft_stack_user_frame(&(struct tft_stack){ frame, 1 });
-}
-
 /* Every op has an origin, so TensorFlow's own dozens of frames are left out of those. */
 static void describe_stack(struct tft_trace *trace, struct tft_detail_group *group,
                            const struct tft_stack *stack, bool is_origin)
@@ -124,7 +119,7 @@ static void describe_stack(struct tft_trace *trace, struct tft_detail_group *gro
 	for (uint32_t i = 0; lines && i < stack->frame_count; i++) {
 		const struct tft_frame *frame = &stack->frames[i];
 
-		if (is_origin && user && !is_users(frame))
+		if (is_origin && user && !tft_frame_is_users(frame))
 			continue;
 		fprintf(lines, "%s%s (%s", shown++ ? "\n" : "", frame->function, frame->file);
 		fprintf(lines, frame->line ? ":%u)" : ")", frame->line);

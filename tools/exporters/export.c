@@ -7,6 +7,7 @@
 #include "tools/exporters/arrows.h"
 #include "tools/exporters/cut.h"
 #include "tools/exporters/exporter.h"
+#include "tools/exporters/text.h"
 
 static const struct tft_exporter *const exporters[] = {
 #define X(name) &tft_##name##_exporter,
@@ -84,6 +85,9 @@ int tft_export(struct tft_trace *trace, const char *path, const struct tft_expor
 	err = tft_output_open(&job.output, path) ?: tft_cut_open(&cut, trace, options);
 	if (err)
 		goto out;
+	if (!options->absolute_time)
+		job.base_time = tft_floor_divide(tft_trace_span(trace).start, TFT_NS_PER_SECOND) *
+		                TFT_NS_PER_SECOND;
 	state = exporter->begin(&job);
 	err = write_events(&job, exporter, state, cut);
 	tft_cut_account(cut, result);

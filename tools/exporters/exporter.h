@@ -8,6 +8,7 @@ struct tft_export_job {
 	struct tft_trace *trace;
 	struct tft_output *output;
 	const struct tft_export_options *options;
+	int64_t base_time; /* a timeline's zero: a whole second, or 0 for absolute time */
 	/* Complete by the time of `end`: the trace's warnings, and what was left out. */
 	TFT_ARRAY(const char *) notes;
 };
@@ -25,7 +26,7 @@ struct tft_exporter {
 	void (*end)(void *state);
 };
 
-#define TFT_EXPORTERS(X) X(chrome)
+#define TFT_EXPORTERS(X) X(chrome) X(perfetto) X(pprof) X(folded) X(vtune)
 
 #define X(name) extern const struct tft_exporter tft_##name##_exporter;
 TFT_EXPORTERS(X)

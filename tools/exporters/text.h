@@ -11,6 +11,7 @@
 #include "tools/stream/trace.h"
 
 #define TFT_NUMBER_BOUND 32
+#define TFT_NS_PER_SECOND 1000000000
 
 /* `text` itself if it is well-formed, else an interned repair. */
 const char *tft_well_formed(struct tft_trace *trace, const char *text);

@@ -189,7 +189,7 @@ const char *tft_phase_name(enum tft_phase phase)
 	return names[phase < TFT_PHASE_COUNT ? phase : TFT_PHASE_RUN];
 }
 
-static bool is_library_file(const char *file)
+bool tft_frame_is_users(const struct tft_frame *frame)
 {
 	static const char *const marks[] = {
 		"site-packages/", "dist-packages/",     "/lib/python",
@@ -198,16 +198,16 @@ static bool is_library_file(const char *file)
 	};
 
 	for (size_t i = 0; i < TFT_COUNT_OF(marks); i++) {
-		if (strstr(file, marks[i]))
-			return true;
+		if (strstr(frame->file, marks[i]))
+			return false;
 	}
-	return false;
+	return frame->line != 0;
 }
 
 const struct tft_frame *tft_stack_user_frame(const struct tft_stack *stack)
 {
 	for (uint32_t i = 0; i < stack->frame_count; i++) {
-		if (stack->frames[i].line && !is_library_file(stack->frames[i].file))
+		if (tft_frame_is_users(&stack->frames[i]))
 			return &stack->frames[i];
 	}
 	return NULL;

@@ -175,7 +175,9 @@ void tft_source_shift(struct tft_trace *trace, uint32_t source, int64_t by);
 
 const char *tft_kind_category(enum tft_kind kind);
 const char *tft_phase_name(enum tft_phase phase);
-/* The innermost frame outside TensorFlow, Keras, installed packages and Python itself, or NULL. */
+/* Whether it is Python code outside TensorFlow, Keras, installed packages and Python itself. */
+bool tft_frame_is_users(const struct tft_frame *frame);
+/* The innermost such frame, or NULL. */
 const struct tft_frame *tft_stack_user_frame(const struct tft_stack *stack);
 /* From the earliest source's start to the latest one's end. */
 struct tft_interval tft_trace_span(const struct tft_trace *trace);
