@@ -26,7 +26,9 @@ def user_interface():
 
 
 def _varint(number):
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
+    return (
+        bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
+    )
 
 
 def _field(number, payload):
@@ -93,11 +95,18 @@ def queries(path, *statements):
     if not shutil.which("node"):
         pytest.skip("Perfetto's importer needs Node, which is not installed")
     trace = Path(path).read_bytes()
-    calls = [(APPEND, _field(101, trace[i : i + PIECE_SIZE])) for i in range(0, len(trace), PIECE_SIZE)]
+    calls = [
+        (APPEND, _field(101, trace[i : i + PIECE_SIZE])) for i in range(0, len(trace), PIECE_SIZE)
+    ]
     calls += [(FINALIZE, b"")]
     calls += [(QUERY, _field(103, _field(1, sql.encode()))) for sql in statements]
     done = subprocess.run(
-        ["node", "--liftoff-only", Path(__file__).with_name("perfetto_engine.js"), next(user_interface().glob("v*"))],
+        [
+            "node",
+            "--liftoff-only",
+            Path(__file__).with_name("perfetto_engine.js"),
+            next(user_interface().glob("v*")),
+        ],
         input=b"".join(_field(1, bytes([2 << 3, method]) + body) for method, body in calls),
         capture_output=True,
     )

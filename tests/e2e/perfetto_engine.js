@@ -5,30 +5,25 @@ const fs = require("fs");
 const path = require("path");
 const vm = require("vm");
 
-const folder = process.argv[2];
-const wasm = fs.readFileSync(path.join(folder, "trace_processor.wasm"));
-const replies = [];
-const port = { postMessage: (bytes) => replies.push(bytes) };
-
-// The engine is ready once the promises that follow its instantiation have settled.
-const instantiate = WebAssembly.instantiate;
-WebAssembly.instantiateStreaming = async (_, imports) => {
-  const result = await instantiate(wasm, imports);
-  setTimeout(serve, 20);
-  return result;
-};
-
-function serve() {
-  self.onmessage({ data: port });
-  port.onmessage({ data: new Uint8Array(fs.readFileSync(0)) });
-  process.stdout.write(Buffer.concat(replies));
-}
+const read = (name) => fs.readFileSync(path.join(process.argv[2], name));
 
 Object.assign(globalThis, {
   self: globalThis,
   location: { href: "" },
   importScripts() {},
-  fetch: async () => null,
+  XMLHttpRequest: class {
+    open(method, name) {
+      this.response = read(name);
+    }
+    send() {}
+  },
 });
 console.log = console.error;
-vm.runInThisContext(fs.readFileSync(path.join(folder, "engine_bundle.js"), "utf8"));
+vm.runInThisContext(read("engine_bundle.js").toString());
+
+// The engine finishes starting in a promise, which settles before this runs.
+setImmediate(() => {
+  const port = { postMessage: (bytes) => process.stdout.write(bytes) };
+  self.onmessage({ data: port });
+  port.onmessage({ data: new Uint8Array(fs.readFileSync(0)) });
+});
