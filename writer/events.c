@@ -128,7 +128,7 @@ void tft_slice_set_value(struct tft_span span, unsigned index, uint64_t value)
 		__atomic_store_n(&record[SLICE_VALUES + index], value, __ATOMIC_RELAXED);
 }
 
-void tft_slice_end(struct tft_span span)
+uint64_t tft_slice_end(struct tft_span span)
 {
 	uint64_t *record = tft_thread_record(span);
 	uint64_t now = tft_clock_ticks();
@@ -138,8 +138,9 @@ void tft_slice_end(struct tft_span span)
 		                 (now > span.start ? now - span.start : 0) + 1, __ATOMIC_RELAXED);
 	} else if (tft_thread_owns(span.position) && has_room()) {
 		tft_thread.next[1] = span.position;
-		commit_timed(TFT_RECORD_END, 2);
+		commit(TFT_RECORD_END, 2, advance_to(now));
 	}
+	return now;
 }
 
 uint64_t tft_async_begin(uint32_t site, const uint64_t *values, unsigned count)

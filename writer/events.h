@@ -22,7 +22,8 @@ struct tft_span tft_slice_begin(uint32_t site, uint32_t stack, const uint64_t *v
 /* Fills in a value that was not known at the beginning. It is lost if the chunk has since filled.
  */
 void tft_slice_set_value(struct tft_span span, unsigned index, uint64_t value);
-void tft_slice_end(struct tft_span span);
+/* Returns the time, in ticks. */
+uint64_t tft_slice_end(struct tft_span span);
 
 /* A slice that may end on any thread. Returns a serial number, or 0. */
 uint64_t tft_async_begin(uint32_t site, const uint64_t *values, unsigned count);

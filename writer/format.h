@@ -47,6 +47,7 @@ enum tft_kind {
 
 /* Counters and properties that the analyses know by name. */
 #define TFT_COUNTER_CPU "CPU cores in use" /* averaged since the sample before */
+#define TFT_LABEL_CALLED_FOR "called_for"  /* of a run: the phase that its first caller implies */
 #define TFT_PROPERTY_COMMAND "command"     /* the program and its script, no other argument */
 #define TFT_PROPERTY_TASK "task"           /* "worker 1" or "rank 3" */
 #define TFT_PROPERTY_CORES "cores"         /* usable: affinity and cgroup quota */

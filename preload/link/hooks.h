@@ -50,7 +50,8 @@ struct tft_family {
 #define TFT_FAMILIES(X) \
 	X(identity)     \
 	X(ops)          \
-	X(runs)         \
+	X(sessions)     \
+	X(eager)        \
 	X(calls)        \
 	X(input)        \
 	X(compile)      \

@@ -67,14 +67,34 @@ static void see_function_of_strings(const char *name, void *address, size_t size
 		tft_host_strings = TFT_STRING_OLD;
 }
 
-static struct tft_symbol symbols[] = {
-	{ .pattern = "TF_Version" },
-	{ .pattern = "_ZN10tensorflow13DeviceFactory*", .each = see_function_of_strings },
+enum {
+	VERSION,
+	LOAD_LIBRARY,
+	FUNCTIONS_OF_STRINGS,
+	SYMBOL_COUNT
+};
+
+static struct tft_symbol symbols[SYMBOL_COUNT];
+
+/* A library of custom ops is loaded with no dlsym, and may bring CUDA's driver with it. */
+static struct tft_result load_library(TFT_ANY_PARAMETERS)
+{
+	struct tft_result result = TFT_FORWARD(symbols[LOAD_LIBRARY]);
+
+	tft_hooks_refresh();
+	return result;
+}
+
+static struct tft_symbol symbols[SYMBOL_COUNT] = {
+	[VERSION] = { .pattern = "TF_Version" },
+	[LOAD_LIBRARY] = { .pattern = "TF_LoadLibrary", .wrapper = load_library },
+	[FUNCTIONS_OF_STRINGS] = { .pattern = "_ZN10tensorflow13DeviceFactory*",
+	                           .each = see_function_of_strings },
 };
 
 static void attach(void)
 {
-	const char *(*version)(void) = symbols[0].address;
+	const char *(*version)(void) = symbols[VERSION].address;
 
 	if (version)
 		tft_define_property(TFT_PROPERTY_TENSORFLOW, version());
