@@ -165,6 +165,7 @@ static void count_process(struct tft_census *census, int folder, const char *nam
 		return;
 	if (read(fd, &header, sizeof(header)) == sizeof(header)) {
 		census->processes++;
+		census->has_losses |= header.lost[TFT_LOSS_EVENTS] > 0;
 		census->alive += is_alive(fd, &header);
 		census->state += tft_digest((uint64_t)header.first.realtime_ns, name, strlen(name));
 	}

@@ -17,6 +17,7 @@ struct tft_census {
 	unsigned processes;
 	unsigned alive;
 	unsigned launches;
+	bool has_losses;
 	uint64_t state; /* differs whenever the set of processes does */
 };
 

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include "preload/system.h"
 
 #define MAX_VARIABLES 16
+#define LEAST_ROOM (1 << 20)
 
 /* Static, as the caller's stack may be tiny. A process leaves once. */
 static char command[PATH_MAX];
@@ -155,6 +157,15 @@ static void merge(const char *beside)
 	say_where(why);
 }
 
+/* The writer has warned of that already, and the merge could only fail as well. */
+static bool disk_is_still_full(const struct tft_census *census)
+{
+	struct statvfs disk;
+
+	return census->has_losses && !statvfs(tft_launch.folder, &disk) && disk.f_blocks &&
+	       disk.f_bavail * disk.f_frsize < LEAST_ROOM;
+}
+
 void tft_merge_if_last(const char *beside)
 {
 	struct tft_census census;
@@ -167,7 +178,7 @@ void tft_merge_if_last(const char *beside)
 			tft_warn("%u more still recording into %s; the last to exit writes the "
 			         "trace",
 			         census.alive, tft_launch.folder);
-	} else if (tft_folder_claim_merge(&census)) {
+	} else if (!disk_is_still_full(&census) && tft_folder_claim_merge(&census)) {
 		if (tft_options.convert)
 			merge(beside);
 		else

@@ -9,12 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "preload/folder.h"
 #include "preload/launch.h"
 #include "preload/link/hooks.h"
+#include "preload/link/module.h"
 #include "preload/merge.h"
 #include "preload/monitor.h"
 #include "preload/options.h"
@@ -29,7 +31,8 @@ static int64_t started_ns;
 static pid_t first_pid; /* differs from getpid() in a forked child */
 static bool has_recording;
 static bool is_spare;
-static bool has_failed;
+static bool has_warned_alone;
+static bool *has_warned = &has_warned_alone;
 
 static struct exit_callback {
 	void (*call)(void);
@@ -54,13 +57,25 @@ void tft_process_prepare(void)
 	errno = saved;
 }
 
-static int find_first_copy(struct dl_phdr_info *module, size_t size, void *base)
+static int find_first_copy(struct dl_phdr_info *info, size_t size, void *base)
 {
+	struct tft_module module;
+
 	(void)size;
-	if (strncmp(basename(module->dlpi_name), "libtftrace", strlen("libtftrace")) != 0)
-		return 0;
-	*(void **)base = (void *)module->dlpi_addr;
-	return 1;
+	tft_module_describe(&module, info);
+	for (size_t i = 0; module.strings && i < module.segment_count; i++) {
+		const ElfW(Dyn) *entry = (const void *)(module.bias + module.segments[i].p_vaddr);
+
+		for (; module.segments[i].p_type == PT_DYNAMIC && entry->d_tag != DT_NULL;
+		     entry++) {
+			if (entry->d_tag == DT_SONAME &&
+			    !strcmp(module.strings + entry->d_un.d_val, TFT_LIBRARY_NAME)) {
+				*(void **)base = (void *)module.bias;
+				return 1;
+			}
+		}
+	}
+	return 0;
 }
 
 /* When two copies of the library are preloaded, the first one records. */
@@ -79,11 +94,27 @@ static void on_opened(void)
 	tft_monitor_start();
 }
 
+/* Forked workers meet the same full disk as their parent, so they share one warning. */
+static void share_warning(void)
+{
+	bool *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
+	                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (shared != MAP_FAILED)
+		has_warned = shared;
+}
+
 static void on_failed(const char *call, const char *path, int error)
 {
-	has_failed = true;
-	tft_warn("%s: %s: %s; the program goes on, but events are being lost", path, call,
-	         strerror(error));
+	if (__atomic_exchange_n(has_warned, true, __ATOMIC_RELAXED))
+		return;
+	if (tft_writer_header())
+		tft_warn("events are being lost: %s of %s: %s. The program goes on, and `tftrace "
+		         "convert` can read what was recorded",
+		         call, path, strerror(error));
+	else
+		tft_warn("not recording: %s of %s: %s; set TFTRACE_OUT to another folder", call,
+		         path, strerror(error));
 }
 
 /* The tasks of one job are often started apart, and then share a folder on purpose. */
@@ -103,18 +134,14 @@ static void announce_other_runs(void)
 static int open_writer(void)
 {
 	static struct tft_writer_setup setup = { .opened = on_opened, .failed = on_failed };
-	int error;
 
 	setup.folder = tft_launch.folder;
 	setup.max_size = tft_options.max_size;
 	setup.started_ns = started_ns;
 	setup.clock = tft_options.tsc ? tft_clock_best_source() : TFT_CLOCK_MONOTONIC;
 	setup.paused = tft_window_prepare(started_ns);
-	error = tft_writer_open(&setup);
-	if (error && !has_failed)
-		tft_warn("not recording: cannot write in %s: %s; set TFTRACE_OUT to another folder",
-		         tft_launch.folder, strerror(-error));
-	return error;
+	share_warning();
+	return tft_writer_open(&setup);
 }
 
 static void begin(void)
@@ -200,7 +227,7 @@ static void close_recording(void)
 	tft_monitor_sample_cpu();
 	if (getpid() == first_pid)
 		tft_window_explain();
-	if (access(tft_writer_path(), F_OK) && errno == ENOENT && !has_failed)
+	if (access(tft_writer_path(), F_OK) && errno == ENOENT && !*has_warned)
 		tft_warn("the recording is lost: %s was removed while the program ran",
 		         tft_writer_path());
 	tft_writer_close();

@@ -20,36 +20,52 @@ static bool have_task;
 static uint64_t seen_environment;
 static pid_t updater; /* the process, one of whose threads is in tft_properties_update_task() */
 
+/* A host that sets its title may have put its arguments into the first word. */
+static int locate_program(const char *title, const char **program)
+{
+	const char *flags = strstr(title, " -");
+	const char *end = flags ? flags : title + strlen(title);
+	const char *slash = memrchr(title, '/', end - title);
+
+	*program = slash ? slash + 1 : title;
+	return (int)strcspn(*program, " ");
+}
+
+/* Python's script or module among the words before `end`, and the flag that led to it. */
+static const char *find_script(const char *word, const char *end, const char **flag)
+{
+	for (const char *next; word < end; word = next) {
+		const char *letter = strpbrk(word, "cmWX");
+
+		next = word + strlen(word) + 1;
+		if (word[0] != '-' || !word[1])
+			return basename(word);
+		if (!letter || word[1] == '-')
+			continue;
+		if (*letter == 'c') {
+			*flag = " -c";
+			break;
+		}
+		if (*letter == 'm') {
+			*flag = " -m";
+			return letter[1] || next >= end ? letter + 1 : next;
+		}
+		if (!letter[1] && next < end)
+			next += strlen(next) + 1;
+	}
+	return "";
+}
+
 /* Only Python's command line is known well enough to tell its script from a secret. */
 void tft_name_command(const char *arguments, size_t size, char *name, size_t name_size)
 {
-	const char *program = basename(arguments);
-	const char *end = arguments + size;
-	const char *flag = "", *script = "";
+	const char *program, *flag = "", *script = "";
+	int program_size = locate_program(arguments, &program);
 
-	for (const char *word = arguments + strlen(arguments) + 1;
-	     !strncmp(program, "python", 6) && word < end; word += strlen(word) + 1) {
-		const char *letter = word[0] == '-' ? strpbrk(word, "cmWX") : NULL;
-		const char *next = word + strlen(word) + 1;
-
-		if (word[0] != '-' || !word[1]) {
-			script = word;
-			break;
-		}
-		if (!letter || word[1] == '-')
-			continue;
-		if (*letter == 'c' || *letter == 'm') {
-			flag = *letter == 'c' ? " -c" : " -m";
-			if (*letter == 'm')
-				script = letter[1] ? letter + 1 : next < end ? next : "";
-			break;
-		}
-		if (!letter[1] && next < end)
-			word = next;
-	}
-	/* A host that sets its title may have put its arguments into the first word. */
-	snprintf(name, name_size, "%.*s%s%s%s", (int)strcspn(program, " "), program, flag,
-	         *script ? " " : "", basename(script));
+	if (!strncmp(program, "python", strlen("python")))
+		script = find_script(arguments + strlen(arguments) + 1, arguments + size, &flag);
+	snprintf(name, name_size, "%.*s%s%s%s", program_size, program, flag, *script ? " " : "",
+	         script);
 }
 
 /* Where the value of `key`, which is given in its quotes, begins. */
@@ -58,8 +74,12 @@ static const char *json_value(const char *text, const char *key)
 	while ((text = strstr(text, key))) {
 		text += strlen(key);
 		text += strspn(text, JSON_SPACE);
-		if (*text == ':')
-			return text + 1 + strspn(text + 1, JSON_SPACE "\"");
+		if (*text != ':')
+			continue;
+		text += 1 + strspn(text + 1, JSON_SPACE "\"");
+		/* In "cluster", a job may have the same name. */
+		if (*text != '[')
+			return text;
 	}
 	return NULL;
 }

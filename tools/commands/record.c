@@ -53,7 +53,7 @@ const struct tft_command tft_record_command = {
 	.operands = "[FLAG...] -- COMMAND [ARGUMENT...]",
 	.summary = "run a command and record what TensorFlow does in it",
 	.details = "It adds the library to LD_PRELOAD, passes signals on, writes the trace even if "
-	           "the\n"
+		   "the\n"
 		   "command is killed, and ends as the command did. Each flag is also a variable:\n"
 		   "--max-size is TFTRACE_MAX_SIZE. The folder is by default a new\n"
 		   "tftrace-DATE-TIME-PID, to which the link tftrace-latest leads.",

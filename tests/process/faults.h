@@ -1,0 +1,4 @@
+/* faults.h - see faults.c. */
+#pragma once
+
+void faults_step_clock(void);
