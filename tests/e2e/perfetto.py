@@ -80,12 +80,13 @@ def _tables(replies):
             errors = [error.decode() for error in _payloads(result, 2) if error]
             assert not errors, f"Perfetto says: {errors}"
         for result in _payloads(reply, 203):
-            if columns := [name.decode() for name in _payloads(result, 1)]:
+            columns = [name.decode() for name in _payloads(result, 1)]
+            if columns:
                 tables.append((columns, []))
             for batch in _payloads(result, 3):
                 tables[-1][1].extend(_cells(batch))
     return [
-        [dict(zip(columns, cells[i:], strict=False)) for i in range(0, len(cells), len(columns))]
+        [dict(zip(columns, cells[i:])) for i in range(0, len(cells), len(columns))]
         for columns, cells in tables
     ]
 

@@ -1,88 +1,26 @@
 /* chrome.c - Chrome's trace-event JSON, an event a line. What events share is rendered once. */
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tools/exporters/chrome_args.h"
 #include "tools/exporters/chrome_metadata.h"
-#include "tools/exporters/details.h"
 #include "tools/exporters/exporter.h"
 #include "tools/exporters/text.h"
 
-#define EXACT_IN_A_DOUBLE (1LL << 53)
 #define FIXED_BOUND 256 /* of an event's times, place and punctuation */
-
-struct piece {
-	char *bytes; /* NULL until it is rendered */
-	size_t size;
-};
 
 struct chrome {
 	const struct tft_export_job *job;
 	struct tft_trace *trace;
 	struct tft_output *output;
-	struct tft_details *details;
+	struct tft_chrome_args *args;
 	bool absolute;
 	uint64_t arrow_count;
 	bool any_event;
-	TFT_ARRAY(bool) named;          /* by process */
-	TFT_ARRAY(struct piece) titles; /* by site: "cat":"Op","name":"MatMul", */
-	TFT_ARRAY(struct piece) places; /* by track: "pid":1,"tid":2, */
-	TFT_ARRAY(struct piece) groups; /* by number: args, each with its comma */
+	TFT_ARRAY(bool) named; /* by process */
+	tft_pieces titles;     /* by site: "cat":"Op","name":"MatMul", */
+	tft_pieces places;     /* by track: "pid":1,"tid":2, */
 };
-
-static char *put_piece(char *to, const struct piece *piece)
-{
-	return mempcpy(to, piece->bytes, piece->size);
-}
-
-static void trim(struct piece *piece, const char *end)
-{
-	piece->size = end - piece->bytes;
-	piece->bytes = tft_realloc(piece->bytes, piece->size, 1);
-}
-
-static size_t args_bound(const struct tft_arg *args, size_t count)
-{
-	size_t size = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		size += tft_json_bound(args[i].key) + TFT_NUMBER_BOUND;
-		if (args[i].type == TFT_ARG_TEXT)
-			size += tft_json_bound(args[i].text);
-	}
-	return size;
-}
-
-/* A number that JSON cannot hold, or that viewers would round, becomes a string. */
-static char *put_value(char *to, const struct tft_arg *arg)
-{
-	switch (arg->type) {
-	case TFT_ARG_SIGNED:
-		if (arg->integer > EXACT_IN_A_DOUBLE || arg->integer < -EXACT_IN_A_DOUBLE)
-			return to + sprintf(to, "\"%ld\"", arg->integer);
-		return tft_put_signed(to, arg->integer);
-	case TFT_ARG_UNSIGNED:
-		if (arg->natural > EXACT_IN_A_DOUBLE)
-			return to + sprintf(to, "\"%lu\"", arg->natural);
-		return tft_put_unsigned(to, arg->natural);
-	case TFT_ARG_REAL:
-		if (!isfinite(arg->real))
-			return to + sprintf(to, "\"%g\"", arg->real);
-		return tft_put_real(to, arg->real);
-	default:
-		return arg->text == tft_true ? tft_put(to, "true")
-		                             : tft_put_json_string(to, arg->text);
-	}
-}
-
-static char *put_args(char *to, const struct tft_arg *args, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		to = tft_put(tft_put_json_string(to, args[i].key), ":");
-		to = tft_put(put_value(to, &args[i]), ",");
-	}
-	return to;
-}
 
 /* Closes the args and the event. */
 static char *put_closing(char *to)
@@ -107,12 +45,12 @@ static char *begin_event(struct chrome *chrome, char phase, size_t size)
 static void write_label(struct chrome *chrome, const char *label, int64_t pid, int64_t tid,
                         const struct tft_arg *args, size_t count)
 {
-	char *to = begin_event(chrome, 'M', args_bound(args, count));
+	char *to = begin_event(chrome, 'M', tft_json_args_bound(args, count));
 
 	to += sprintf(to, "\"name\":\"%s\",\"pid\":%ld,", label, pid);
 	if (tid)
 		to += sprintf(to, "\"tid\":%ld,", tid);
-	to = put_args(tft_put(to, "\"args\":{"), args, count);
+	to = tft_put_json_args(tft_put(to, "\"args\":{"), args, count);
 	tft_output_advance(chrome->output, put_closing(to));
 }
 
@@ -159,9 +97,9 @@ static void name_track(struct chrome *chrome, int64_t pid, const struct tft_trac
 }
 
 /* A track is named when it is first used, so a cut trace has no empty ones. */
-static struct piece place_of(struct chrome *chrome, uint32_t index)
+static struct tft_piece place_of(struct chrome *chrome, uint32_t index)
 {
-	struct piece *place = tft_at(&chrome->places, index);
+	struct tft_piece *place = tft_at(&chrome->places, index);
 
 	if (!place->bytes) {
 		const struct tft_track *track = &chrome->trace->tracks.items[index];
@@ -180,28 +118,18 @@ static char *put_title(char *to, const char *category, const char *name)
 	return tft_put(tft_put_json_string(tft_put(to, ",\"name\":"), name), ",");
 }
 
-static struct piece title_of(struct chrome *chrome, uint32_t index)
+static struct tft_piece title_of(struct chrome *chrome, uint32_t index)
 {
-	struct piece *title = tft_at(&chrome->titles, index);
+	struct tft_piece *title = tft_at(&chrome->titles, index);
 
 	if (!title->bytes) {
 		const struct tft_site *site = &chrome->trace->sites.items[index];
 
 		title->bytes = tft_alloc(FIXED_BOUND + tft_json_bound(site->name), 1);
-		trim(title, put_title(title->bytes, tft_kind_category(site->kind), site->name));
+		tft_piece_trim(title,
+		               put_title(title->bytes, tft_kind_category(site->kind), site->name));
 	}
 	return *title;
-}
-
-static struct piece rendered(struct chrome *chrome, const struct tft_detail_group *group)
-{
-	struct piece *piece = tft_at(&chrome->groups, group->number);
-
-	if (!piece->bytes) {
-		piece->bytes = tft_alloc(args_bound(group->args.items, group->args.count), 1);
-		trim(piece, put_args(piece->bytes, group->args.items, group->args.count));
-	}
-	return *piece;
 }
 
 static char *put_time(const struct chrome *chrome, char *to, int64_t time)
@@ -224,26 +152,14 @@ static char *put_duration(const struct chrome *chrome, char *to, const struct tf
 static void write_slice(struct chrome *chrome, const struct tft_event *event)
 {
 	bool is_instant = event->type == TFT_EVENT_INSTANT;
-	struct piece place = place_of(chrome, event->track);
-	struct piece title = title_of(chrome, event->site);
-	struct tft_description details;
-	struct piece groups[TFT_COUNT_OF(details.groups)];
-	size_t size = title.size;
-	char *to;
+	struct tft_piece place = place_of(chrome, event->track);
+	struct tft_piece title = title_of(chrome, event->site);
+	size_t size = title.size + tft_chrome_args_prepare(chrome->args, event);
+	char *to = begin_event(chrome, is_instant ? 'i' : 'X', size);
 
-	tft_details_describe(chrome->details, event, &details);
-	for (unsigned i = 0; i < details.group_count; i++) {
-		groups[i] = rendered(chrome, details.groups[i]);
-		size += groups[i].size;
-	}
-	to = begin_event(chrome, is_instant ? 'i' : 'X',
-	                 size + args_bound(details.args, details.arg_count));
-	to = put_time(chrome, put_piece(put_piece(to, &title), &place), event->start);
+	to = put_time(chrome, tft_put_piece(tft_put_piece(to, &title), &place), event->start);
 	to = is_instant ? tft_put(to, ",\"s\":\"t\"") : put_duration(chrome, to, event);
-	to = tft_put(to, ",\"args\":{");
-	for (unsigned i = 0; i < details.group_count; i++)
-		to = put_piece(to, &groups[i]);
-	to = put_args(to, details.args, details.arg_count);
+	to = tft_chrome_args_put(chrome->args, tft_put(to, ",\"args\":{"));
 	tft_output_advance(chrome->output, put_closing(to));
 }
 
@@ -260,7 +176,8 @@ static char *begin_counter(struct chrome *chrome, const struct tft_event *event,
 
 static void write_counter(struct chrome *chrome, const struct tft_event *event)
 {
-	char *to = begin_counter(chrome, event, "Other", args_bound(event->args, event->arg_count));
+	char *to = begin_counter(chrome, event, "Other",
+	                         tft_json_args_bound(event->args, event->arg_count));
 	double value;
 
 	to = tft_put(to, ",\"args\":{");
@@ -276,28 +193,21 @@ static void write_counter(struct chrome *chrome, const struct tft_event *event)
 /* Viewers would plot every arg, so the allocation itself goes beside them. */
 static void write_memory(struct chrome *chrome, const struct tft_event *event)
 {
-	const struct tft_site *owner = &chrome->trace->sites.items[event->owner];
-	struct tft_arg change[] = {
-		{ "bytes", TFT_ARG_SIGNED, .integer = event->memory.bytes },
-		{ "address", TFT_ARG_UNSIGNED, .natural = event->memory.address },
-		text_arg("op", owner->name),
-		text_arg("op_name", owner->node),
-	};
-	size_t count = TFT_COUNT_OF(change) - (event->owner ? 0 : 2);
-	char *to = begin_counter(chrome, event, "Memory", args_bound(change, count));
+	char *to = begin_counter(chrome, event, "Memory",
+	                         tft_chrome_args_prepare(chrome->args, event));
 
 	to = tft_put_signed(tft_put(to, ",\"args\":{\"bytes\":"), event->memory.in_use);
-	to = put_args(tft_put(to, "},\"change\":{"), change, count);
+	to = tft_chrome_args_put(chrome->args, tft_put(to, "},\"change\":{"));
 	tft_output_advance(chrome->output, put_closing(to));
 }
 
 static void write_arrow_end(struct chrome *chrome, const struct tft_event *arrow, bool is_head)
 {
 	const char *name = chrome->trace->sites.items[arrow->site].name;
-	struct piece place = place_of(chrome, is_head ? arrow->track : arrow->from.track);
+	struct tft_piece place = place_of(chrome, is_head ? arrow->track : arrow->from.track);
 	char *to = begin_event(chrome, is_head ? 'f' : 's', tft_json_bound(name));
 
-	to = put_piece(put_title(to, "DataFlow", name), &place);
+	to = tft_put_piece(put_title(to, "DataFlow", name), &place);
 	to = put_time(chrome, to, is_head ? arrow->start : arrow->from.time);
 	to = tft_put_unsigned(tft_put(to, ",\"id\":"), chrome->arrow_count);
 	tft_output_advance(chrome->output,
@@ -332,20 +242,13 @@ static void *begin(const struct tft_export_job *job)
 	chrome->job = job;
 	chrome->trace = job->trace;
 	chrome->output = job->output;
-	chrome->details = tft_details_new(job->trace);
+	chrome->args = tft_chrome_args_new(job->trace);
 	chrome->absolute = job->options->absolute_time;
 	tft_output_format(job->output,
 	                  "{\"baseTimeNanoseconds\":%ld,\n\"tftrace\":", job->base_time);
 	tft_chrome_write_metadata(job);
 	tft_output_text(job->output, ",\n\"traceEvents\":[");
 	return chrome;
-}
-
-static void free_pieces(struct piece *pieces, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		free(pieces[i].bytes);
-	free(pieces);
 }
 
 static void end(void *state)
@@ -355,11 +258,10 @@ static void end(void *state)
 	tft_output_text(chrome->output, "\n],\n\"warnings\":");
 	tft_chrome_write_notes(chrome->job);
 	tft_output_text(chrome->output, "}\n");
-	free_pieces(chrome->titles.items, chrome->titles.count);
-	free_pieces(chrome->places.items, chrome->places.count);
-	free_pieces(chrome->groups.items, chrome->groups.count);
+	tft_pieces_free(&chrome->titles);
+	tft_pieces_free(&chrome->places);
 	free(chrome->named.items);
-	tft_details_free(chrome->details);
+	tft_chrome_args_free(chrome->args);
 	free(chrome);
 }
 

@@ -7,11 +7,13 @@
 #include "tools/base/map.h"
 
 #define REPEAT_BITS 24
+#define FEW_ARGS 32 /* comparing each pair of so many keys is faster than hashing them */
 
+/* clang-format off */
 #define OWN_KEYS(X) \
-	X(run)      \
-	X(batch_id) \
-	X(phase) X(epoch) X(batch_size) X(correlation) X(unfinished) X(background) X(async)
+	X(bytes) X(address) X(run) X(batch_id) X(phase) X(epoch) X(batch_size) X(correlation) \
+	X(unfinished) X(background) X(async)
+/* clang-format on */
 #define X(key) +1
 enum {
 	MAX_OWN_ARGS = OWN_KEYS(X)
@@ -189,6 +191,11 @@ static size_t add_own(struct tft_details *details, const struct tft_event *event
 {
 	struct tft_arg *arg = details->args.items;
 
+	if (event->type == TFT_EVENT_MEMORY) {
+		*arg++ = number(details->keys.bytes, event->memory.bytes);
+		*arg++ = (struct tft_arg){ details->keys.address, TFT_ARG_UNSIGNED,
+			                   .natural = event->memory.address };
+	}
 	if (event->run)
 		*arg++ = number(details->keys.run, event->run);
 	if (event->step)
@@ -204,36 +211,66 @@ static size_t add_own(struct tft_details *details, const struct tft_event *event
 	return arg - details->args.items;
 }
 
-static void mark_used(struct tft_details *details, const struct tft_arg *args, size_t count)
+static bool has_key(const struct tft_arg *args, size_t count, const char *key)
 {
-	for (size_t i = 0; i < count; i++)
-		*tft_map_at(&details->last_use, (uintptr_t)args[i].key) = details->serial;
+	for (size_t i = 0; i < count; i++) {
+		if (args[i].key == key)
+			return true;
+	}
+	return false;
+}
+
+static bool may_clash(const struct tft_description *description, size_t first_foreign)
+{
+	if (description->arg_count > FEW_ARGS)
+		return true;
+	for (size_t i = first_foreign; i < description->arg_count; i++) {
+		const char *key = description->args[i].key;
+
+		if (has_key(description->args, i, key))
+			return true;
+		for (unsigned j = 0; j < description->group_count; j++) {
+			if (has_key(description->groups[j]->args.items,
+			            description->groups[j]->args.count, key))
+				return true;
+		}
+	}
+	return false;
 }
 
 /* An input's own args may have any keys. One that is taken gets a number: "name (2)". */
+static void settle_clashes(struct tft_details *details, const struct tft_description *description)
+{
+	details->serial += 1 << REPEAT_BITS;
+	for (unsigned i = 0; i < description->group_count; i++) {
+		tft_for_each(arg, &description->groups[i]->args)
+			*tft_map_at(&details->last_use, (uintptr_t)arg->key) = details->serial;
+	}
+	for (size_t i = 0; i < description->arg_count; i++) {
+		struct tft_arg *arg = &details->args.items[i];
+		uint64_t *use;
+
+		/* The low bits of a use count the repeats. */
+		while (*(use = tft_map_at(&details->last_use, (uintptr_t)arg->key)) >=
+		       details->serial)
+			arg->key = tft_intern_format(details->trace, "%s (%lu)", arg->key,
+			                             ++*use - details->serial + 1);
+		*use = details->serial;
+	}
+}
+
 static void add_foreign(struct tft_details *details, struct tft_description *description,
                         const struct tft_arg *args, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		struct tft_arg *arg = &details->args.items[description->arg_count++];
-		uint64_t *use = tft_map_at(&details->last_use, (uintptr_t)args[i].key);
-
-		*arg = args[i];
-		/* The low bits of a use count the repeats. */
-		while (*use >= details->serial) {
-			uint64_t repeat = ++*use - details->serial + 1;
-
-			arg->key = tft_intern_format(details->trace, "%s (%lu)", arg->key, repeat);
-			use = tft_map_at(&details->last_use, (uintptr_t)arg->key);
-		}
-		*use = details->serial;
-	}
+	for (size_t i = 0; i < count; i++)
+		details->args.items[description->arg_count++] = args[i];
 }
 
 void tft_details_describe(struct tft_details *details, const struct tft_event *event,
                           struct tft_description *description)
 {
 	const struct tft_site *site = &details->trace->sites.items[event->site];
+	size_t own_count;
 
 	description->group_count = 0;
 	add_group(details, description, SITE, event->site);
@@ -247,15 +284,11 @@ void tft_details_describe(struct tft_details *details, const struct tft_event *e
 	tft_extend(&details->args, MAX_OWN_ARGS + (size_t)site->arg_count + event->arg_count);
 	description->args = details->args.items;
 	description->arg_count = add_own(details, event, site->kind == TFT_KIND_STEP);
-	if (!site->arg_count && !event->arg_count)
-		return;
-	details->serial += 1 << REPEAT_BITS;
-	for (unsigned i = 0; i < description->group_count; i++)
-		mark_used(details, description->groups[i]->args.items,
-		          description->groups[i]->args.count);
-	mark_used(details, description->args, description->arg_count);
+	own_count = description->arg_count;
 	add_foreign(details, description, event->args, event->arg_count);
 	add_foreign(details, description, site->args, site->arg_count);
+	if (may_clash(description, own_count))
+		settle_clashes(details, description);
 }
 
 bool tft_series_value(const struct tft_arg *series, double *value)

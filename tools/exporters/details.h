@@ -23,7 +23,7 @@ extern const char tft_true[];
 struct tft_details;
 
 struct tft_details *tft_details_new(struct tft_trace *trace);
-/* For a slice or an instant. Keys are interned. */
+/* For a slice, an instant or a memory event. Keys are interned. */
 void tft_details_describe(struct tft_details *details, const struct tft_event *event,
                           struct tft_description *description);
 void tft_details_free(struct tft_details *details);

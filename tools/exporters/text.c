@@ -1,5 +1,6 @@
 #include "tools/exporters/text.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -86,21 +87,39 @@ char *tft_put_json_string(char *to, const char *text)
 	return to;
 }
 
+static unsigned digit_count(uint64_t number)
+{
+	static const uint64_t powers[] = { 0,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,
+		                           1e7,  1e8,  1e9,  1e10, 1e11, 1e12, 1e13,
+		                           1e14, 1e15, 1e16, 1e17, 1e18, 1e19 };
+	/* 1233 / 4096 is just under log10(2), so this is the count or one less. */
+	unsigned guess = (64 - __builtin_clzll(number | 1)) * 1233 >> 12;
+
+	return guess + (number >= powers[guess]);
+}
+
+static char *put_pair(char *to, unsigned pair)
+{
+#define TENS(digit)                                                                           \
+	digit "0" digit "1" digit "2" digit "3" digit "4" digit "5" digit "6" digit "7" digit \
+	      "8" digit "9"
+	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5")
+		TENS("6") TENS("7") TENS("8") TENS("9");
+#undef TENS
+
+	return mempcpy(to, &pairs[2 * pair], 2);
+}
+
 char *tft_put_unsigned(char *to, uint64_t number)
 {
-	char *end = to + 1;
+	char *end = to + digit_count(number);
 
-	for (uint64_t power = 10; number >= power && end - to < 20; power *= 10)
-		end++;
-	for (to = end; number >= 100; number /= 100) {
-		unsigned pair = number % 100;
-
-		*--to = '0' + pair % 10;
-		*--to = '0' + pair / 10;
-	}
-	*--to = '0' + (unsigned)number % 10;
+	for (char *next = end - 2; number >= 100; number /= 100, next -= 2)
+		put_pair(next, number % 100);
 	if (number >= 10)
-		*--to = '0' + (unsigned)number / 10;
+		put_pair(to, number);
+	else
+		*to = '0' + number;
 	return end;
 }
 
@@ -127,15 +146,16 @@ char *tft_put_microseconds(char *to, int64_t nanoseconds)
 	to = tft_put_unsigned(to, magnitude / 1000);
 	*to++ = '.';
 	*to++ = '0' + fraction / 100;
-	*to++ = '0' + fraction / 10 % 10;
-	*to++ = '0' + fraction % 10;
-	return to;
+	return put_pair(to, fraction % 100);
 }
 
 char *tft_put_real(char *to, double number)
 {
-	int length = snprintf(to, TFT_NUMBER_BOUND, "%.15g", number);
+	int length;
 
+	if (fabs(number) < 1e15 && number == (double)(int64_t)number)
+		return tft_put_signed(to, (int64_t)number);
+	length = snprintf(to, TFT_NUMBER_BOUND, "%.15g", number);
 	if (strtod(to, NULL) != number)
 		length = snprintf(to, TFT_NUMBER_BOUND, "%.17g", number);
 	return to + length;
