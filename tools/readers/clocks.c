@@ -146,7 +146,7 @@ static void place_relative_sources(struct tft_trace *trace)
 			tft_source_shift(trace, i, earliest - source->start);
 		if (trace->sources.count > 1)
 			effect = ", so its place beside the other inputs is a guess";
-		tft_trace_warn(trace, "%s has no absolute time%s; --start-time gives it one",
+		tft_trace_warn(trace, "%s" TFT_NO_ABSOLUTE_TIME "%s; --start-time gives it one",
 		               source->path, effect);
 	}
 }

@@ -20,20 +20,6 @@ const char *tft_path_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-bool tft_path_ends_with(const char *path, const char *suffix)
-{
-	size_t length = strlen(path), suffix_length = strlen(suffix);
-
-	return length >= suffix_length && !strcmp(path + length - suffix_length, suffix);
-}
-
-bool tft_paths_share_folder(const char *one, const char *other)
-{
-	ptrdiff_t length = tft_path_name(one) - one;
-
-	return length == tft_path_name(other) - other && !memcmp(one, other, length);
-}
-
 static int is_visible(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.';
@@ -44,7 +30,7 @@ static char *header_of(const char *path)
 {
 	char *header;
 
-	if (!tft_path_ends_with(path, TFT_EVENTS_SUFFIX))
+	if (!tft_ends_with(path, TFT_EVENTS_SUFFIX))
 		return NULL;
 	header = tft_format("%.*s" TFT_HEADER_SUFFIX,
 	                    (int)(strlen(path) - strlen(TFT_EVENTS_SUFFIX)), path);
@@ -56,7 +42,7 @@ static char *header_of(const char *path)
 
 static int add_folder(struct tft_files *files, const char *folder, bool named)
 {
-	const char *slash = tft_path_ends_with(folder, "/") ? "" : "/";
+	const char *slash = tft_ends_with(folder, "/") ? "" : "/";
 	struct dirent **entries;
 	int count = scandir(folder, &entries, is_visible, versionsort);
 	bool is_recording = false;
@@ -67,7 +53,7 @@ static int add_folder(struct tft_files *files, const char *folder, bool named)
 		return named ? -EINVAL : 0;
 	}
 	for (int i = 0; i < count; i++)
-		is_recording |= tft_path_ends_with(entries[i]->d_name, TFT_HEADER_SUFFIX);
+		is_recording |= tft_ends_with(entries[i]->d_name, TFT_HEADER_SUFFIX);
 	for (int i = 0; i < count; i++) {
 		char *path = tft_format("%s%s%s", folder, slash, entries[i]->d_name);
 
@@ -111,7 +97,8 @@ static int add_path(struct tft_files *files, const char *path, bool named)
 	}
 	/* A pipe that nobody named may never end. */
 	if (named || S_ISREG(status.st_mode)) {
-		*tft_push(&files->list) = (struct tft_file){ tft_format("%s", path), named };
+		*tft_push(&files->list) = (struct tft_file){ tft_format("%s", path), named,
+			                                     is_stdin || !S_ISREG(status.st_mode) };
 		*tft_map_at(&files->seen, key) = files->list.count;
 	}
 	return 0;

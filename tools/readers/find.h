@@ -5,10 +5,12 @@
 
 #include "tools/base/map.h"
 #include "tools/base/memory.h"
+#include "tools/readers/common.h"
 
 struct tft_file {
 	char *path;
-	bool named; /* by the user, not found in a folder */
+	bool named;     /* by the user, not found in a folder */
+	bool is_stream; /* it can be opened only once */
 };
 
 /* Each file once, whatever its links; a folder's in natural order. Empty when zeroed. */
@@ -25,5 +27,3 @@ int tft_files_add(struct tft_files *files, const char *path);
 void tft_files_free(struct tft_files *files);
 
 const char *tft_path_name(const char *path);
-bool tft_path_ends_with(const char *path, const char *suffix);
-bool tft_paths_share_folder(const char *one, const char *other);

@@ -24,6 +24,7 @@ struct copy {
 	uint64_t size;          /* of `from`; 0 for a pipe */
 	uint64_t original_size; /* of the outermost file */
 	bool peek;
+	const char *damage;
 };
 
 struct encoding {
@@ -46,25 +47,37 @@ static int fail_errno(const char *path)
 	return err ? -err : -EIO;
 }
 
-static int fail_scratch(const struct copy *copy)
+static int fail_scratch(const char *path)
 {
 	return tft_fail("%s: cannot write its unpacked copy: %s; TMPDIR names the folder for that",
-	                copy->path, strerror(errno));
+	                path, strerror(errno));
+}
+
+int tft_input_scratch(const char *path)
+{
+	const char *folder = getenv("TMPDIR");
+	char *name = tft_format("%s/tftrace-XXXXXX", folder && *folder ? folder : "/tmp");
+	int fd = mkostemp(name, O_CLOEXEC);
+
+	if (fd < 0)
+		fd = fail_scratch(path);
+	else
+		unlink(name);
+	free(name);
+	return fd;
 }
 
 static int open_scratch(struct copy *copy)
 {
-	const char *folder = getenv("TMPDIR");
-	char *name = tft_format("%s/tftrace-XXXXXX", folder && *folder ? folder : "/tmp");
-	int err = 0;
-
-	copy->to = copy->peek ? memfd_create("peek", MFD_CLOEXEC) : mkostemp(name, O_CLOEXEC);
+	copy->to = copy->peek ? memfd_create("peek", MFD_CLOEXEC) : -1;
 	if (copy->to < 0)
-		err = fail_scratch(copy);
-	else if (!copy->peek)
-		unlink(name);
-	free(name);
-	return err;
+		copy->to = tft_input_scratch(copy->path);
+	return copy->to < 0 ? copy->to : 0;
+}
+
+static bool has_seen_enough(const struct copy *copy)
+{
+	return copy->peek && copy->written >= PEEK_SIZE;
 }
 
 /* Returns 0 at the end, which for a peek comes early. */
@@ -72,7 +85,7 @@ static ssize_t take(struct copy *copy, void *to, size_t size)
 {
 	ssize_t count;
 
-	if (copy->peek && copy->written >= PEEK_SIZE)
+	if (has_seen_enough(copy))
 		return 0;
 	tft_progress(copy->path, copy->read, copy->size);
 	count = copy->size ? pread(copy->from, to, size, (off_t)copy->read)
@@ -89,7 +102,7 @@ static int put(struct copy *copy, const void *bytes, size_t size)
 		ssize_t count = write(copy->to, (const char *)bytes + done, size - done);
 
 		if (count < 0)
-			return fail_scratch(copy);
+			return fail_scratch(copy->path);
 		done += count;
 	}
 	copy->written += size;
@@ -121,9 +134,7 @@ static int inflate_block(struct copy *copy, z_stream *stream)
 	status = inflate(stream, Z_NO_FLUSH);
 	stream->next_out = NULL;
 	if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
-		return copy->peek ? -EBADMSG
-		                  : tft_fail("%s: its gzip data is damaged: %s", copy->path,
-		                             stream->msg ? stream->msg : zError(status));
+		copy->damage = "its gzip data is damaged";
 	if (copy->written > TFT_GZIP_ALLOWANCE &&
 	    (copy->written / TFT_GZIP_MAX_RATIO > copy->read ||
 	     copy->written / TFT_GZIP_MAX_RATIO > copy->original_size))
@@ -142,7 +153,7 @@ static int copy_gunzipped(struct copy *copy)
 
 	if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK)
 		return tft_fail("%s: zlib cannot start", copy->path);
-	while (status >= 0 && !(copy->peek && copy->written >= PEEK_SIZE)) {
+	while (status >= 0 && !copy->damage && !has_seen_enough(copy)) {
 		if (!stream.avail_in) {
 			ssize_t count = take(copy, block, sizeof(block));
 
@@ -164,9 +175,9 @@ static int copy_gunzipped(struct copy *copy)
 		status = inflate_block(copy, &stream);
 	}
 	inflateEnd(&stream);
-	if (!status && !copy->peek)
-		return tft_fail("%s: it is cut off: its gzip data ends early", copy->path);
-	return status > 0 || status == -EBADMSG ? 0 : status;
+	if (!status && !copy->damage && !has_seen_enough(copy))
+		copy->damage = "cut off: its gzip data ends early";
+	return status < 0 ? status : 0;
 }
 
 static int copy_recoded(struct copy *copy, const struct encoding *encoding)
@@ -192,9 +203,8 @@ static int copy_recoded(struct copy *copy, const struct encoding *encoding)
 			break;
 	}
 	iconv_close(converter);
-	if (!err && count >= 0 && left && !copy->peek)
-		return tft_fail("%s: it is not valid %s at byte %llu", copy->path, encoding->name,
-		                (unsigned long long)(copy->read - left));
+	if (left && !has_seen_enough(copy))
+		copy->damage = "its UTF-16 or UTF-32 is malformed or cut off";
 	return count < 0 ? (int)count : err;
 }
 
@@ -248,6 +258,7 @@ static int strip_layer(struct tft_input *input, struct copy copy, const struct e
 
 	if (err)
 		return err;
+	copy.damage = input->damage;
 	copy.from = input->fd;
 	copy.size = input->size;
 	copy.read = encoding ? encoding->mark_size : 0;
@@ -257,9 +268,13 @@ static int strip_layer(struct tft_input *input, struct copy copy, const struct e
 		err = copy_plain(&copy);
 	else
 		err = copy_recoded(&copy, encoding);
-	if (!err)
-		return adopt(input, copy.to);
-	close(copy.to);
+	if (!err && copy.damage && !copy.peek)
+		err = tft_fail("%s: %s", copy.path, copy.damage);
+	if (err)
+		close(copy.to);
+	else
+		err = adopt(input, copy.to);
+	input->damage = copy.damage;
 	return err;
 }
 
@@ -339,7 +354,7 @@ int tft_input_read(const struct tft_input *input, uint64_t offset, void *to, siz
 		if (count < 0)
 			return fail_errno(input->path);
 		if (!count)
-			return tft_fail("%s: it is cut off after %llu bytes", input->path,
+			return tft_fail("%s: cut off after %llu bytes", input->path,
 			                (unsigned long long)input->size);
 		done += count;
 	}

@@ -19,11 +19,13 @@ int tft_input_open_file(const char *path);
 /* How messages name it. */
 const char *tft_input_name(const char *path);
 
-/* Neither takes `fd` over. A peek may end early, and says nothing of damage: it is to recognise. */
+/* Neither takes `fd` over. A peek is for recognising: it may end early, and only notes damage. */
 int tft_input_peek(struct tft_input *input, const char *path, int fd);
 int tft_input_unpack(struct tft_input *input, const char *path, int fd);
 void tft_input_close(struct tft_input *input);
 
+/* An unnamed file in $TMPDIR, for a copy of the input at `path`. */
+int tft_input_scratch(const char *path);
 /* Reads `size` bytes, or says that the file is cut off. */
 int tft_input_read(const struct tft_input *input, uint64_t offset, void *to, size_t size);
 bool tft_input_head_has(const struct tft_input *input, const char *text);

@@ -9,16 +9,35 @@ struct tft_input {
 	int fd;           /* read it with pread() */
 	uint64_t size;
 	const uint8_t *head; /* its first bytes: 64 KiB, or all */
-	size_t head_size;
+	size_t head_size;    /* a NUL follows them */
+	const char *damage;  /* after a peek: what was wrong with its packing, or NULL */
 };
 
+struct tft_draft;
+
+/*
+ * A reader has `read` or `read_batches`. The input is closed afterwards. Either returns -ENODATA,
+ * and says nothing, for a sound file that holds no timings.
+ */
 struct tft_reader {
 	const char *name;
-	/* By content. True for a file of this format even if it is cut off, so that `read` says so.
-	 */
+	/* By content; true of a file that is cut off, too. It may be shown only a file's start. */
 	bool (*recognises)(const struct tft_input *input);
-	/* Adds one or more sources, each with its cursor. The input is closed afterwards. */
+	/* Adds one or more sources, each with its cursor. */
 	int (*read)(struct tft_trace *trace, const struct tft_input *input);
+	/* Adds to the source that a run's files share. -EEXIST, silently, if it had them already.
+	 */
+	int (*read_batches)(struct tft_draft *draft, const struct tft_input *input);
+	/* For a format that is made from others: some slices from the start of the input. */
+	size_t (*sample)(const struct tft_input *input, struct tft_interval *slices, size_t most);
+	const char *remedy; /* for a file without timings */
 };
 
-extern const struct tft_reader tft_xplane_reader __attribute__((weak));
+extern const struct tft_reader tft_xplane_reader;
+extern const struct tft_reader tft_run_metadata_reader;
+extern const struct tft_reader tft_event_file_reader;
+extern const struct tft_reader tft_tfprof_reader;
+extern const struct tft_reader tft_legacy_trace_reader;
+extern const struct tft_reader tft_own_json_reader;
+extern const struct tft_reader tft_timeline_reader;
+extern const struct tft_reader tft_chrome_reader;

@@ -1,0 +1,241 @@
+/* document.c - a Chrome trace's JSON: an object that holds traceEvents, or their bare list. */
+#include <string.h>
+
+#include "tools/readers/chrome/import.h"
+#include "tools/readers/input.h"
+#include "tools/readers/steps/devices.h"
+#include "tools/readers/steps/prototext.h"
+
+struct walker {
+	struct tft_text text;
+	bool saw_events, unterminated;
+	/* Takes the event that was captured. */
+	int (*visit)(struct walker *walker);
+	struct tft_import *import; /* or NULL, while sampling */
+	struct tft_interval *samples;
+	size_t sample_count, sample_limit;
+};
+
+/* Passes a comma. Returns false at the closing bracket, or where the file ends without one. */
+static bool has_more(struct walker *walker, int closer, bool first)
+{
+	struct tft_text *text = &walker->text;
+	int byte = tft_text_skip_space(text);
+
+	if (byte == ',' && !first) {
+		text->at++;
+		byte = tft_text_skip_space(text);
+	} else if (!first && byte != closer && byte != EOF) {
+		tft_text_expected(text, closer == ']' ? "',' or ']'" : "',' or '}'");
+	}
+	walker->unterminated = byte == EOF;
+	if (byte == closer)
+		text->at++;
+	return !text->err && byte != closer && byte != EOF;
+}
+
+static void walk_events(struct walker *walker)
+{
+	struct tft_text *text = &walker->text;
+
+	if (tft_text_skip_space(text) != '[') {
+		tft_text_expected(text, "a list of events");
+		return;
+	}
+	text->at++;
+	for (bool first = true; has_more(walker, ']', first) && !tft_json_capture(text);
+	     first = false)
+		text->err = walker->visit(walker);
+	walker->saw_events = true;
+}
+
+static void take_base_time(struct tft_import *import, const cJSON *value)
+{
+	import->base = tft_time_clamp(tft_json_integer_or(value, 0));
+}
+
+static void take_host(struct tft_import *import, const cJSON *value)
+{
+	import->host = tft_intern(import->trace, tft_json_text(value));
+}
+
+static void take_warnings(struct tft_import *import, const cJSON *value)
+{
+	const cJSON *warning;
+
+	cJSON_ArrayForEach(warning, value)
+	{
+		/* Whether that still holds is seen afresh. */
+		if (cJSON_IsString(warning) && !strstr(warning->valuestring, TFT_NO_ABSOLUTE_TIME))
+			tft_trace_warn(import->trace, "%s", warning->valuestring);
+	}
+}
+
+static const struct member {
+	const char *key; /* quoted, as it is captured */
+	void (*take)(struct tft_import *import, const cJSON *value);
+} members[] = {
+	{ "\"baseTimeNanoseconds\"", take_base_time },
+	{ "\"host_name\"", take_host },
+	{ "\"tftrace\"", tft_import_own_sources },
+	{ "\"warnings\"", take_warnings },
+};
+
+static bool captured(const struct tft_text *text, const char *json)
+{
+	return text->token.count == strlen(json) && !memcmp(text->token.items, json, strlen(json));
+}
+
+static void walk_member(struct walker *walker)
+{
+	struct tft_text *text = &walker->text;
+	const struct member *member = NULL;
+	cJSON *value;
+
+	if (tft_text_peek(text) != '"' || tft_json_capture(text) ||
+	    tft_text_skip_space(text) != ':') {
+		tft_text_expected(text, "a key and ':'");
+		return;
+	}
+	text->at++;
+	if (captured(text, "\"traceEvents\"")) {
+		walk_events(walker);
+		return;
+	}
+	for (size_t i = 0; i < TFT_COUNT_OF(members); i++)
+		member = captured(text, members[i].key) ? &members[i] : member;
+	if (!member || !walker->import || !walker->import->surveying) {
+		tft_json_skip(text);
+	} else if (!tft_json_capture(text) && (value = tft_json_parse(text))) {
+		member->take(walker->import, value);
+		cJSON_Delete(value);
+	}
+}
+
+static void walk_document(struct walker *walker)
+{
+	struct tft_text *text = &walker->text;
+
+	if (tft_text_skip_space(text) == '{') {
+		text->at++;
+		for (bool first = true; has_more(walker, '}', first); first = false)
+			walk_member(walker);
+	} else {
+		walk_events(walker);
+	}
+	if (walker->unterminated ? !walker->saw_events : tft_text_skip_space(text) != EOF)
+		tft_text_expected(text, "the end of the file");
+}
+
+static int import_event(struct walker *walker)
+{
+	struct tft_import *import = walker->import;
+	struct tft_text *text = &walker->text;
+	cJSON *event;
+
+	/* Of our own events, only the labels are needed ahead. */
+	if (import->surveying && import->own_drafts.count &&
+	    !memmem(text->token.items, text->token.count, "\"M\"", 3))
+		return 0;
+	event = tft_json_parse(text);
+	return event ? tft_import_event(import, event) : text->err;
+}
+
+static int walk(struct tft_import *import)
+{
+	struct walker walker = { .visit = import_event, .import = import };
+
+	tft_text_open(&walker.text, import->input, "JSON");
+	walk_document(&walker);
+	if (walker.unterminated && import->surveying && !import->event_count &&
+	    !import->own_drafts.count)
+		tft_text_expected(&walker.text, "an event");
+	if (walker.unterminated)
+		tft_trace_warn(import->trace,
+		               "%s has no closing bracket, so its end may be missing",
+		               import->input->path);
+	return tft_text_close(&walker.text);
+}
+
+static int sample_event(struct walker *walker)
+{
+	cJSON *event = tft_json_parse(&walker->text);
+	tft_raw_time start, duration;
+
+	if (tft_json_time(tft_json_get(event, "ts"), &start) &&
+	    tft_json_time(tft_json_get(event, "dur"), &duration) && duration > 0 &&
+	    strcmp(tft_json_text_or(tft_json_get(event, "cat"), ""), "Step") != 0 &&
+	    walker->sample_count < walker->sample_limit)
+		walker->samples[walker->sample_count++] =
+			(struct tft_interval){ tft_time_clamp(start),
+			                       tft_time_clamp(start + duration) };
+	cJSON_Delete(event);
+	return walker->text.err;
+}
+
+static size_t sample(const struct tft_input *input, struct tft_interval *slices, size_t most)
+{
+	struct walker walker = { .visit = sample_event, .samples = slices, .sample_limit = most };
+
+	tft_text_open(&walker.text, input, "JSON");
+	walker.text.quiet = true;
+	walk_document(&walker);
+	tft_text_close(&walker.text);
+	return walker.sample_count;
+}
+
+static bool is_own(const struct tft_input *input)
+{
+	return tft_prototext_has_field(input, "tftrace");
+}
+
+static bool recognises(const struct tft_input *input)
+{
+	const char *head = (const char *)input->head;
+	size_t start = strspn(head, " \t\r\n");
+
+	if (head[start] == '[')
+		return head[start + 1 + strspn(head + start + 1, " \t\r\n")] == '{' &&
+		       tft_input_head_has(input, "\"ph\"");
+	return head[start] == '{' &&
+	       (tft_prototext_has_field(input, "traceEvents") ||
+	        tft_prototext_has_field(input, "displayTimeUnit") || is_own(input));
+}
+
+static bool recognises_timeline(const struct tft_input *input)
+{
+	return tft_input_head_has(input, "\"" TFT_ALLOCATORS "\"") &&
+	       tft_input_head_has(input, TFT_COMPUTE_SUFFIX "\"") && recognises(input) &&
+	       !is_own(input);
+}
+
+static int read_file(struct tft_trace *trace, const struct tft_input *input)
+{
+	return tft_import_file(trace, input, tft_chrome_reader.name, walk);
+}
+
+static int read_batches(struct tft_draft *draft, const struct tft_input *input)
+{
+	return tft_import_batches(draft, input, walk);
+}
+
+const struct tft_reader tft_own_json_reader = {
+	.name = TFT_OWN_FORMAT,
+	.recognises = is_own,
+	.read = read_file,
+	.sample = sample,
+};
+
+const struct tft_reader tft_timeline_reader = {
+	.name = "timeline.py JSON",
+	.recognises = recognises_timeline,
+	.read_batches = read_batches,
+	.sample = sample,
+};
+
+const struct tft_reader tft_chrome_reader = {
+	.name = "Chrome JSON",
+	.recognises = recognises,
+	.read = read_file,
+	.sample = sample,
+};

@@ -1,0 +1,54 @@
+/*
+ * draft.h - a source in the making, which takes events and steps in any order, from several files.
+ *
+ * It adds nothing to the trace until it is given a process.
+ */
+#pragma once
+
+#include "tools/base/map.h"
+#include "tools/stream/spool.h"
+
+/* A draft's events name their step by its index here, plus one. */
+struct tft_draft_step {
+	struct tft_step step;
+	bool bounded; /* its times are given; else it lasts as long as its slices */
+	uint32_t number;
+};
+
+/* Zero it, and set the first three members. */
+struct tft_draft {
+	struct tft_trace *trace;
+	const char *path;
+	const char *format;
+
+	uint32_t source;
+	struct tft_spool *spool; /* NULL until there is a source */
+	TFT_ARRAY(struct tft_draft_step) steps;
+	struct tft_map step_numbers;
+	struct tft_map processes;
+	struct tft_map tracks;
+	struct tft_map fingerprints; /* of the batches so far, for their readers */
+	int64_t next_batch;          /* one past the highest batch_id so far */
+	uint32_t current_step;       /* the last that was bounded */
+	bool placed;
+	int64_t end;
+};
+
+/* The pointer holds until the trace gets another source. */
+struct tft_source *tft_draft_source(struct tft_draft *draft);
+/* Each of these finds the one that it made before, or makes it. A pid of 0 asks for any. */
+uint32_t tft_draft_process(struct tft_draft *draft, int64_t pid, const char *name);
+uint32_t tft_draft_track(struct tft_draft *draft, const struct tft_track *track);
+uint32_t tft_draft_step(struct tft_draft *draft, enum tft_phase phase, int64_t batch_id);
+/* Gives the slice's step the slice's times. */
+struct tft_step *tft_draft_bound_step(struct tft_draft *draft, const struct tft_event *slice);
+
+/*
+ * Announces a file's or batch's events, and returns what to add to their times. That is 0, unless
+ * they cannot be on one clock with those before: then they are made to follow them.
+ */
+int64_t tft_draft_place(struct tft_draft *draft, struct tft_interval extent);
+int tft_draft_add(struct tft_draft *draft, const struct tft_event *event);
+
+/* Gives the source its steps and its cursor, unless `err` is set. Always frees the draft. */
+int tft_draft_finish(struct tft_draft *draft, int err);
