@@ -1,0 +1,253 @@
+#include "preload/python/rounds.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "preload/python/gaps.h"
+#include "preload/python/interpreter.h"
+#include "preload/python/stretch.h"
+#include "writer/clock.h"
+#include "writer/define.h"
+
+#define SHORTEST_GAP_MS 4
+#define SHORTEST_PERIOD_MS 2
+#define LONGEST_PERIOD_MS 10
+#define SAMPLES_PER_GAP 16 /* the period grows with the gap's age */
+#define FLUSH_MS 500
+#define CALLBACK_LANES 8
+#define MAX_THREADS 256
+
+/* What is known of one thread. Times are ticks. */
+struct follower {
+	struct tft_stretch stretch;
+	uintptr_t root;
+	uint64_t round; /* the last in which its thread was found */
+	union {
+		uint64_t since;   /* of the gap that a runner's stretch lies in */
+		uintptr_t thread; /* that a callback runs on */
+	};
+};
+
+static struct {
+	struct follower runners[TFT_RUNNERS];
+	struct follower callbacks[CALLBACK_LANES];
+	uint64_t round;
+	uint64_t now, before, due; /* this round, the last, the next */
+	uint64_t earliest;         /* nothing before this was recorded */
+	bool interrupted;
+	struct tft_anchor first;
+	uint64_t millisecond;
+} rounds;
+
+static struct tft_py_view view;
+static struct tft_py_sample sample;
+
+void tft_rounds_reset(void)
+{
+	memset(&rounds, 0, sizeof(rounds));
+	rounds.first = tft_clock_anchor();
+	rounds.now = rounds.first.ticks;
+}
+
+static uint32_t define_lane(const char *name, size_t number)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%s %zu", name, number);
+	return tft_define_string(text);
+}
+
+/* A stack that ends elsewhere than the last one did is believed only if it does so twice. */
+static bool take_sample(uintptr_t thread, uintptr_t usual_root)
+{
+	uintptr_t root;
+
+	if (tft_py_sample(&view, thread, &sample) && sample.root == usual_root)
+		return true;
+	root = sample.root;
+	tft_py_view_reset(&view);
+	return tft_py_sample(&view, thread, &sample) &&
+	       (sample.root == root || sample.root == usual_root);
+}
+
+static void extend(struct follower *follower, uint64_t start_if_first)
+{
+	follower->root = sample.root;
+	tft_stretch_extend(&follower->stretch, &sample,
+	                   start_if_first > rounds.earliest ? start_if_first : rounds.earliest,
+	                   rounds.now);
+	tft_stretch_flush(&follower->stretch, FLUSH_MS * rounds.millisecond);
+}
+
+static void wake_by(uint64_t ticks)
+{
+	rounds.due = ticks < rounds.due ? ticks : rounds.due;
+}
+
+static uint64_t period_at(uint64_t age)
+{
+	uint64_t period = age / SAMPLES_PER_GAP;
+
+	if (period < SHORTEST_PERIOD_MS * rounds.millisecond)
+		return SHORTEST_PERIOD_MS * rounds.millisecond;
+	return period < LONGEST_PERIOD_MS * rounds.millisecond
+	               ? period
+	               : LONGEST_PERIOD_MS * rounds.millisecond;
+}
+
+/* Whether a thread other than the main one has been in a run since then. */
+static bool others_ran(uint64_t since)
+{
+	for (unsigned i = 1; i < TFT_RUNNERS; i++) {
+		uint64_t theirs = tft_gap_since(&tft_runners[i]);
+
+		if (__atomic_load_n(&tft_runners[i].thread, __ATOMIC_RELAXED) &&
+		    (!theirs || theirs > since))
+			return true;
+	}
+	return false;
+}
+
+static void close_gap(unsigned index)
+{
+	tft_stretch_close(&rounds.runners[index].stretch,
+	                  __atomic_load_n(&tft_runners[index].resumed, __ATOMIC_RELAXED));
+}
+
+/* Returns whether the thread's time is accounted for. */
+static bool follow_runner(unsigned index, uintptr_t thread)
+{
+	struct tft_runner *runner = &tft_runners[index];
+	struct follower *follower = &rounds.runners[index];
+	uint64_t since = tft_gap_since(runner);
+	uint64_t long_at = since + SHORTEST_GAP_MS * rounds.millisecond;
+
+	follower->round = rounds.round;
+	if (since != follower->since)
+		close_gap(index);
+	follower->since = since;
+	if (!since || long_at > rounds.now) {
+		wake_by(since ? long_at : rounds.now + SHORTEST_GAP_MS * rounds.millisecond);
+		return false;
+	}
+	wake_by(rounds.now + period_at(rounds.now - since));
+	__atomic_store_n(&runner->watched, since, __ATOMIC_SEQ_CST);
+	tft_py_view_reset(&view);
+	if (!take_sample(thread, follower->root) || tft_gap_since(runner) != since)
+		return true;
+	/* A run that began during a pause is no gap, and nor is awaiting a thread that trains. */
+	if (sample.in_run || (index ? sample.in_callback : sample.joining && others_ran(since))) {
+		tft_stretch_close(&follower->stretch, 0);
+		follower->stretch.seen = rounds.now;
+		return !sample.in_callback;
+	}
+	if (!follower->stretch.lane)
+		follower->stretch.lane = index ? define_lane("Python, thread", index + 1)
+		                               : tft_define_string("Python");
+	extend(follower, since > follower->stretch.seen ? since : follower->stretch.seen);
+	return true;
+}
+
+static struct follower *callback_follower(uintptr_t thread)
+{
+	struct follower *vacant = NULL;
+
+	for (unsigned i = CALLBACK_LANES; i-- > 0;) {
+		if (!rounds.callbacks[i].stretch.start)
+			vacant = &rounds.callbacks[i];
+		else if (rounds.callbacks[i].thread == thread)
+			return &rounds.callbacks[i];
+	}
+	return vacant;
+}
+
+static uint64_t between_rounds(void)
+{
+	return rounds.before + (rounds.now - rounds.before) / 2;
+}
+
+static void follow_callback(uintptr_t thread, uintptr_t id)
+{
+	struct follower *follower = callback_follower(id);
+
+	if (!follower || !tft_py_sample(&view, thread, &sample) || !sample.in_callback)
+		return;
+	if (!follower->stretch.lane)
+		follower->stretch.lane =
+			define_lane("Python in ops", follower - rounds.callbacks + 1);
+	follower->thread = id;
+	follower->round = rounds.round;
+	extend(follower, between_rounds());
+}
+
+static void follow_thread(uintptr_t thread, bool callbacks)
+{
+	uintptr_t id = tft_py_word(&view, thread + tft_python.layout.thread.id);
+
+	for (unsigned i = 0; id && i < TFT_RUNNERS; i++) {
+		if (__atomic_load_n(&tft_runners[i].thread, __ATOMIC_RELAXED) == id &&
+		    follow_runner(i, thread))
+			return;
+	}
+	if (callbacks)
+		follow_callback(thread, id);
+}
+
+/* Ends the stretches of threads that this round did not find, and frees their runners. */
+static void drop_the_absent(void)
+{
+	for (unsigned i = 1; i < TFT_RUNNERS; i++) {
+		if (rounds.runners[i].round != rounds.round && tft_gap_since(&tft_runners[i])) {
+			close_gap(i);
+			__atomic_store_n(&tft_runners[i].since, 0, __ATOMIC_RELAXED);
+			__atomic_store_n(&tft_runners[i].thread, 0, __ATOMIC_RELEASE);
+		}
+	}
+	for (unsigned i = 0; i < CALLBACK_LANES; i++) {
+		if (rounds.callbacks[i].round != rounds.round)
+			tft_stretch_close(&rounds.callbacks[i].stretch, between_rounds());
+	}
+}
+
+static void read_clock(void)
+{
+	int64_t elapsed_ns = tft_clock_ns(CLOCK_MONOTONIC) - rounds.first.monotonic_ns;
+
+	rounds.before = rounds.now;
+	rounds.now = tft_clock_ticks();
+	rounds.millisecond = (uint64_t)(1e6 * (rounds.now - rounds.first.ticks) / elapsed_ns) + 1;
+	rounds.due = rounds.now + LONGEST_PERIOD_MS * rounds.millisecond;
+	if (rounds.interrupted)
+		rounds.earliest = rounds.before = rounds.now;
+	rounds.interrupted = false;
+}
+
+int64_t tft_rounds_take(uintptr_t main_thread, bool callbacks)
+{
+	uintptr_t thread = main_thread;
+
+	read_clock();
+	rounds.round++;
+	if (callbacks || others_ran(0)) {
+		tft_py_view_reset(&view);
+		for (unsigned i = 0; thread && i < MAX_THREADS; i++) {
+			follow_thread(thread, callbacks);
+			thread = tft_py_word(&view, thread + TFT_PY_THREAD_NEWER);
+		}
+	} else {
+		follow_runner(0, main_thread);
+	}
+	if (callbacks)
+		wake_by(rounds.now + SHORTEST_GAP_MS * rounds.millisecond);
+	drop_the_absent();
+	return (int64_t)(1e6 * (rounds.due - rounds.now) / rounds.millisecond);
+}
+
+void tft_rounds_interrupt(void)
+{
+	for (unsigned i = 0; i < TFT_RUNNERS; i++)
+		close_gap(i);
+	for (unsigned i = 0; i < CALLBACK_LANES; i++)
+		tft_stretch_close(&rounds.callbacks[i].stretch, 0);
+	rounds.interrupted = true;
+}

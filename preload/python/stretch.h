@@ -1,0 +1,21 @@
+/* stretch.h - merges a thread's equal samples into slices, on a lane of their own. */
+#pragma once
+
+#include "preload/python/sample.h"
+
+/* Times are ticks. */
+struct tft_stretch {
+	uint32_t lane; /* string */
+	uint32_t name;
+	uint32_t stack;
+	uint64_t start; /* 0 while none is open */
+	uint64_t seen;  /* its last sample */
+};
+
+/* A sample, taken at `now`, is held to have been true since halfway from the one before it. */
+void tft_stretch_extend(struct tft_stretch *stretch, const struct tft_py_sample *sample,
+                        uint64_t start_if_first, uint64_t now);
+/* Writes the open stretch, if any. It ends at `end`, or at its last sample if that is later. */
+void tft_stretch_close(struct tft_stretch *stretch, uint64_t end);
+/* Writes what is known so far of a long stretch, so that a process that hangs or dies shows it. */
+void tft_stretch_flush(struct tft_stretch *stretch, uint64_t if_longer_than);

@@ -1,0 +1,120 @@
+"""Stacks and sampling in each CPython at hand, and native stacks in a program without one.
+
+TFTRACE_TEST_PYTHONS lists further interpreters, separated by colons.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import environments
+import harness
+import pytest
+from marks import marks, of_kind, seconds, source, stack
+
+PROGRAM = harness.PROGRAMS / "python_frames.py"
+AT = marks(PROGRAM)
+CALLER = harness.BUILD / "tests/stacks/caller"
+PYTHONS = [sys.executable, *filter(None, os.environ.get("TFTRACE_TEST_PYTHONS", "").split(":"))]
+QUIET = {"TFTRACE_CONVERT": 0}
+
+
+@pytest.fixture(scope="module")
+def library():
+    environments.make("libtensorflow")
+    return environments.prefix("libtensorflow") / "lib/libtensorflow.so"
+
+
+def stretches_at(trace, mark):
+    return [event for event in of_kind(trace, "python") if source(event) == AT[mark]]
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_stacks_are_those_that_python_reports(python, library, tmp_path):
+    command = [python, PROGRAM, library, "stacks"]
+    traced = harness.trace(command, tmp_path, env={**QUIET, "TFTRACE_STACKS": 1})
+    trace = harness.convert(tmp_path)
+    *expected, deep = json.loads(traced.stdout)
+    *found, cut = ([f for f in stack(run) if f[2]] for run in of_kind(trace, "eager"))
+    assert found == expected
+    assert 100 < len(cut) < len(deep) and cut == deep[: len(cut)]
+    assert "(frames left out)" in of_kind(trace, "eager")[-1]["args"]["stack"]
+    assert seconds(stretches_at(trace, "sleep")) > 0.15
+
+
+def test_a_killed_process_shows_where_it_hung(library, tmp_path):
+    command = [sys.executable, PROGRAM, library, "hang"]
+    env = harness.clean_environment(**harness.preload_environment(tmp_path, **QUIET))
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"hanging\n"
+            deadline = time.monotonic() + 60
+            while not stretches_at(harness.convert(tmp_path), "hang"):
+                assert time.monotonic() < deadline
+                time.sleep(0.3)
+        finally:
+            process.kill()
+    assert {event["name"] for event in stretches_at(harness.convert(tmp_path), "hang")} == {"hang"}
+
+
+def test_a_forked_child_gets_a_sampler_of_its_own(library, tmp_path):
+    harness.trace([sys.executable, PROGRAM, library, "fork"], tmp_path, env=QUIET)
+    trace = harness.convert(tmp_path)
+    stretches = stretches_at(trace, "child")
+    assert seconds(stretches) > 0.15
+    assert {event["pid"] for event in stretches} == {of_kind(trace, "eager")[-1]["pid"]}
+    assert stretches[0]["pid"] != of_kind(trace, "eager")[0]["pid"]
+
+
+def test_python_may_shut_down_under_threads_that_run_ops(library, tmp_path):
+    traced = harness.trace([sys.executable, PROGRAM, library, "shutdown"], tmp_path, env=QUIET)
+    assert "tftrace" not in traced.stderr
+    assert any(source(run) for run in of_kind(harness.convert(tmp_path), "eager"))
+
+
+def native_functions(folder):
+    return [function for function, _, _ in stack(of_kind(harness.convert(folder), "eager")[0])]
+
+
+def test_a_native_stack_is_named_and_demangled(library, tmp_path):
+    traced = harness.trace([CALLER, library], tmp_path, env=QUIET)
+    assert native_functions(tmp_path)[:3] == ["call", "server::handle(int)", "main"]
+    assert "libunwind" not in traced.stdout
+
+
+def test_a_stripped_program_gets_offsets(library, tmp_path):
+    harness.run(["strip", "-o", tmp_path / "bare", CALLER])
+    harness.trace([tmp_path / "bare", library], tmp_path / "recording", env=QUIET)
+    offsets = [name.removeprefix("bare+") for name in native_functions(tmp_path / "recording")[:3]]
+    named = harness.run(["addr2line", "-f", "-e", CALLER, *offsets]).stdout.splitlines()[::2]
+    assert named == ["call", "_ZN6server6handleEi", "main"]
+
+
+@pytest.mark.parametrize("program", [CALLER, f"{CALLER}-anonymous"])
+def test_a_program_that_changed_since_gets_no_wrong_names(program, library, tmp_path):
+    copy, recording = tmp_path / "copy", tmp_path / "recording"
+    shutil.copy(program, copy)
+    harness.trace([copy, library], recording, env=QUIET)
+    assert native_functions(recording)[2] == "main"
+    shutil.copy(harness.COMMAND, copy)
+    assert all(name.startswith("copy+0x") for name in native_functions(recording)[:3])
+    assert "changed since the run" in harness.tftrace("convert", recording, "-o", "-").stderr
+
+
+def test_the_unwinder_leaves_reused_descriptors_alone(library, tmp_path):
+    harness.trace([CALLER, library, tmp_path / "file"], tmp_path / "recording", env=QUIET)
+    assert len(of_kind(harness.convert(tmp_path / "recording"), "eager")) == 2
+
+
+def test_an_unwinder_beside_the_library_comes_first(library, tmp_path):
+    shutil.copy(harness.LIBRARY, tmp_path)
+    # It loads, but has no unwinder in it.
+    harness.run(["cc", "-shared", "-xc", "/dev/null", "-o", tmp_path / "libunwind.so.8"])
+    env = {**QUIET, "LD_PRELOAD": tmp_path / harness.LIBRARY.name}
+    harness.trace([CALLER, library], tmp_path / "recording", env=env)
+    converted = harness.tftrace("convert", tmp_path / "recording", "-o", "-")
+    assert "install libunwind" in converted.stdout
+    assert stack(of_kind(json.loads(converted.stdout), "eager")[0]) == []

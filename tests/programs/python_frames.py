@@ -1,0 +1,105 @@
+"""Runs eager ops through TensorFlow's C library, so that any CPython can, from awkward frames.
+
+    python python_frames.py LIBTENSORFLOW stacks|hang|fork|shutdown
+
+`stacks` prints, for each op, the stack that Python itself reports.
+"""
+
+import ctypes
+import json
+import os
+import sys
+import threading
+import time
+
+library = ctypes.CDLL(sys.argv[1])
+
+
+def call(name, *arguments):
+    function = getattr(library, name)
+    function.restype = ctypes.c_void_p
+    return ctypes.c_void_p(function(*arguments))
+
+
+status = call("TF_NewStatus")
+context = call("TFE_NewContext", call("TFE_NewContextOptions"), status)
+expected = []
+
+
+def frames(frame):
+    while frame:
+        yield [frame.f_code.co_name, frame.f_code.co_filename, frame.f_lineno]
+        frame = frame.f_back
+
+
+def run_op():
+    op = call("TFE_NewOp", context, b"NoOp", status)
+    arguments = (op, None, ctypes.byref(ctypes.c_int(0)), status)
+    expected.append((list(frames(sys._getframe())), library.TFE_Execute(*arguments))[0])
+    call("TFE_DeleteOp", op)
+
+
+def generator():
+    yield run_op()
+
+
+async def coroutine():
+    run_op()
+
+
+class Made:
+    def __init__(self):
+        run_op()
+
+
+def recurse(depth):
+    return recurse(depth - 1) if depth else run_op()
+
+
+def stacks():
+    list(generator())
+    list(coroutine().__await__())
+    for _ in range(80):  # until the interpreter has specialised the call
+        Made()
+    sorted([1], key=lambda _: run_op())
+    # Each code object is freed before the next is made, often at the same address.
+    for number in range(200):
+        exec(compile("\n" * (number * 7) + "run_op()", f"made_{number}.py", "exec"))
+    for name in ("caf\xe9", "\u6f22\u5b57", "\U00020000"):
+        exec(compile(f"def {name}():\n run_op()\n{name}()", f"{name}.py", "exec"))
+    exec(compile("x = 1\n" * 500 + "max(\n0,\n" + "\n" * 300 + "run_op() or 0)", "far.py", "exec"))
+    recurse(300)
+    time.sleep(0.3)  # at sleep
+    print(json.dumps(expected))
+
+
+def hang():
+    run_op()
+    print("hanging", flush=True)
+    time.sleep(600)  # at hang
+
+
+def fork():
+    run_op()
+    child = os.fork()
+    if not child:
+        run_op()
+        time.sleep(0.3)  # at child
+        run_op()
+        time.sleep(1)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def shutdown():
+    def churn():
+        while True:
+            recurse(50)
+            expected.clear()
+
+    for _ in range(3):
+        threading.Thread(target=churn, daemon=True).start()
+    time.sleep(0.2)
+
+
+globals()[sys.argv[2]]()

@@ -1,0 +1,2 @@
+# The demangler is linked statically: libiberty comes in no other form.
+TOOL_LIBS += -liberty
