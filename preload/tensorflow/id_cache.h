@@ -19,6 +19,8 @@ enum tft_key_seed {
 	TFT_KEY_SHAPES,
 	TFT_KEY_ALLOCATOR,
 	TFT_KEY_COMPILED,
+	TFT_KEY_ANNOTATION_TEXT,
+	TFT_KEY_ANNOTATION,
 };
 
 static inline uint64_t tft_key_mix(uint64_t key, uint64_t word)

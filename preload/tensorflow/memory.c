@@ -14,14 +14,13 @@
 #include "writer/events.h"
 #include "writer/writer.h"
 
-/* The virtual methods of Allocator, after its two destructors. check_slots() proves the order. */
-enum slot {
-	SLOT_NAME = 2,
-	SLOT_ALLOCATE,
-	SLOT_ALLOCATE_WITH_ATTRIBUTES,
-	SLOT_FREE,
-	SLOT_SIZED_FREE, /* in newer versions; else TracksAllocationSizes() is here */
-};
+/*
+ * After two destructors, Allocator's virtual methods are Name(), two or four that allocate, up to
+ * three that free, and TracksAllocationSizes(). check_slots() proves it.
+ */
+#define SLOT_NAME 2
+#define SLOT_ALLOCATE 3
+#define MOST_FREE_METHODS 3
 
 enum {
 	BFC_ALLOCATE,
@@ -53,11 +52,11 @@ static int slot_in_bfc(int method)
 
 static bool check_slots(void)
 {
-	int next = slot_in_bfc(BFC_TRACKS_SIZES);
+	int allocating = slot_in_bfc(BFC_FREE) - SLOT_ALLOCATE;
+	int freeing = slot_in_bfc(BFC_TRACKS_SIZES) - slot_in_bfc(BFC_FREE);
 
-	return slot_in_bfc(BFC_ALLOCATE) == SLOT_ALLOCATE_WITH_ATTRIBUTES &&
-	       slot_in_bfc(BFC_FREE) == SLOT_FREE &&
-	       (next == SLOT_FREE + 1 || next == SLOT_SIZED_FREE + 1);
+	return slot_in_bfc(BFC_ALLOCATE) == SLOT_ALLOCATE + 1 &&
+	       (allocating == 2 || allocating == 4) && freeing >= 1 && freeing <= MOST_FREE_METHODS;
 }
 
 /* The string that Name() returns is leaked, once for each allocator: freeing it takes C++. */
@@ -133,27 +132,33 @@ static void trace_free(free_method *method, uintptr_t allocator, void *address, 
 		trace_free(method, allocator, address, alignment, size);                    \
 	}
 
+#define ALLOCATE_IN_SLOT(slot) \
+	ALLOCATE_WRAPPER(allocate_##slot, tft_virtual_original(allocator, slot))
+#define FREE_IN_SLOT(slot) FREE_WRAPPER(free_##slot, tft_virtual_original(allocator, slot))
+
 ALLOCATE_WRAPPER(bfc_allocate, symbols[BFC_ALLOCATE].address)
-ALLOCATE_WRAPPER(cpu_allocate, tft_virtual_original(allocator, SLOT_ALLOCATE))
-ALLOCATE_WRAPPER(cpu_allocate_with_attributes,
-                 tft_virtual_original(allocator, SLOT_ALLOCATE_WITH_ATTRIBUTES))
+ALLOCATE_IN_SLOT(3)
+ALLOCATE_IN_SLOT(4)
+ALLOCATE_IN_SLOT(5)
+ALLOCATE_IN_SLOT(6)
 FREE_WRAPPER(bfc_free, symbols[BFC_FREE].address)
-FREE_WRAPPER(cpu_free, tft_virtual_original(allocator, SLOT_FREE))
-FREE_WRAPPER(cpu_sized_free, tft_virtual_original(allocator, SLOT_SIZED_FREE))
+FREE_IN_SLOT(5)
+FREE_IN_SLOT(6)
+FREE_IN_SLOT(7)
+FREE_IN_SLOT(8)
+FREE_IN_SLOT(9)
 
 static int wrap_class(uintptr_t allocator)
 {
-	static void *const wrappers[] = {
-		[SLOT_ALLOCATE] = cpu_allocate,
-		[SLOT_ALLOCATE_WITH_ATTRIBUTES] = cpu_allocate_with_attributes,
-		[SLOT_FREE] = cpu_free,
-		[SLOT_SIZED_FREE] = cpu_sized_free,
-	};
+	static void *const allocating[] = { [3] = allocate_3, allocate_4, allocate_5, allocate_6 };
+	static void *const freeing[] = { [5] = free_5, free_6, free_7, free_8, free_9 };
+	int first_free = slot_in_bfc(BFC_FREE);
 	int err = 0;
 
 	/* Frees first, so that no allocation is recorded without its free. */
 	for (int slot = slot_in_bfc(BFC_TRACKS_SIZES) - 1; slot >= SLOT_ALLOCATE && !err; slot--)
-		err = tft_virtual_wrap(allocator, slot, wrappers[slot]);
+		err = tft_virtual_wrap(allocator, slot,
+		                       slot < first_free ? allocating[slot] : freeing[slot]);
 	return err;
 }
 

@@ -12,6 +12,7 @@
 #include "writer/define.h"
 
 #define CONTEXT_WORDS 4
+#define OK_STATUS 1 /* or 0, before Abseil's Status */
 #define PARAMETER_WORDS 64
 #define MAX_INPUTS (1 << 20)
 #define PROBED_INPUTS 4
@@ -49,17 +50,17 @@ static uintptr_t read_word(uintptr_t address, size_t index)
 	return ((const uintptr_t *)address)[index];
 }
 
-static struct inputs locate(uintptr_t context, struct layout layout,
+/* The container at word `index` of the parameters. */
+static struct inputs locate(uintptr_t parameters, size_t index, enum container container,
                             uintptr_t (*word)(uintptr_t address, size_t index))
 {
-	uintptr_t parameters = word(context, layout.parameters_word);
-	uintptr_t target = word(parameters, layout.inputs_word);
+	uintptr_t target = word(parameters, index);
 	uintptr_t size_and_heap, first;
 
 	if (!target)
 		return (struct inputs){ 0 };
-	if (layout.container == SPAN)
-		return (struct inputs){ (void *)target, word(parameters, layout.inputs_word + 1) };
+	if (container == SPAN)
+		return (struct inputs){ (void *)target, word(parameters, index + 1) };
 	size_and_heap = word(target, 0);
 	first = target + sizeof(uintptr_t);
 	if (size_and_heap & 1) {
@@ -71,9 +72,14 @@ static struct inputs locate(uintptr_t context, struct layout layout,
 	return (struct inputs){ (void *)first, size_and_heap >> 1 };
 }
 
-static bool are_inputs(struct inputs inputs)
+/* The inputs are followed by a flag, and then by as many attributes in the same container. */
+static bool holds_inputs(uintptr_t parameters, size_t index, enum container container)
 {
-	if (!inputs.count || inputs.count > MAX_INPUTS)
+	struct inputs inputs = locate(parameters, index, container, tft_probe_word);
+	size_t attributes = index + (container == SPAN ? 3 : 2);
+
+	if (!inputs.count || inputs.count > MAX_INPUTS ||
+	    locate(parameters, attributes, container, tft_probe_word).count != inputs.count)
 		return false;
 	for (size_t i = 0; i < inputs.count && i < PROBED_INPUTS; i++) {
 		if (!tft_probe_tensor(tft_probe_word((uintptr_t)inputs.first, 2 * i + 1)))
@@ -84,14 +90,15 @@ static bool are_inputs(struct inputs inputs)
 
 static struct layout search_parameters(uintptr_t context, uint8_t parameters_word)
 {
-	struct layout guess = { .parameters_word = parameters_word };
+	uintptr_t parameters = tft_probe_word(context, parameters_word);
 
-	if (!tft_probe_word(context, parameters_word))
-		return guess;
-	for (; guess.inputs_word < PARAMETER_WORDS; guess.inputs_word++) {
-		for (guess.container = SPAN; guess.container <= INLINED_VECTOR; guess.container++) {
-			if (are_inputs(locate(context, guess, tft_probe_word)))
-				return guess;
+	/* They follow the op's status. Any other pointer there is left over in padding. */
+	if (parameters <= OK_STATUS || tft_probe_word(context, parameters_word - 1) > OK_STATUS)
+		return (struct layout){ .container = UNKNOWN };
+	for (uint8_t index = 0; index < PARAMETER_WORDS; index++) {
+		for (enum container container = SPAN; container <= INLINED_VECTOR; container++) {
+			if (holds_inputs(parameters, index, container))
+				return (struct layout){ container, parameters_word, index };
 		}
 	}
 	return (struct layout){ .container = UNKNOWN };
@@ -103,7 +110,7 @@ static struct layout search(uintptr_t context)
 
 	if (__atomic_load_n(&searches, __ATOMIC_RELAXED) >= MAX_SEARCHES)
 		return found;
-	for (uint8_t word = 0; word < CONTEXT_WORDS && !found.container; word++)
+	for (uint8_t word = 1; word < CONTEXT_WORDS && !found.container; word++)
 		found = search_parameters(context, word);
 	if (found.container)
 		__atomic_store(&proven, &found, __ATOMIC_RELAXED);
@@ -144,7 +151,8 @@ uint32_t tft_shapes_of_inputs(void *context)
 		layout = search((uintptr_t)context);
 	if (!layout.container)
 		return 0;
-	inputs = locate((uintptr_t)context, layout, read_word);
+	inputs = locate(read_word((uintptr_t)context, layout.parameters_word), layout.inputs_word,
+	                layout.container, read_word);
 	return inputs.count ? define_signature(inputs) : 0;
 }
 

@@ -57,7 +57,7 @@ def sequential():
 
 
 def parallel():
-    return tf.data.Dataset.range(ELEMENTS).skip(0).map(slow, num_parallel_calls=2).take(100)
+    return tf.data.Dataset.range(ELEMENTS).map(slow, num_parallel_calls=2).take(100)
 
 
 def generated():
@@ -87,9 +87,12 @@ def main():
     for make_dataset in (sequential, parallel, generated):
         print(np.hstack(drain(make_dataset)))
     print(np.sum(list(short_lived())))
-    print(evaluate(optimized, np.ones((6, 7), np.float32)))
+    print(evaluate(optimized, np.ones((6, 7), np.float32), np.ones((6, 7), np.float32)))
     batches = [np.ones((rows, 512), np.float32) for rows in (640, 640, 400)]
-    print(evaluate(clustered, *batches, jit=True))
+    try:
+        print(evaluate(clustered, *batches, jit=True))
+    except tf.errors.UnimplementedError:
+        print("no XLA")
 
 
 main()
