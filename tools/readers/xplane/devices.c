@@ -11,6 +11,8 @@
 /* TensorFlow numbers the lines that it derives from here. */
 #define FIRST_DERIVED_LINE 0xdeadbeefu
 #define DERIVED_LINES 1000
+/* How an XLA instruction's text marks an array that is in the host's memory. */
+#define HOST_MEMORY "S(5)"
 
 enum line_use {
 	LINE_OTHER,
@@ -328,6 +330,8 @@ static void take_tpu_op(struct tft_xplane_import *import, struct device *device,
 		tft_summary_add_op(&device->summary, context.owner, span);
 	if (*source)
 		tft_summary_add(&device->summary, TFT_SUMMARY_SOURCE, source, span);
+	if (strstr(event->label->name, HOST_MEMORY))
+		tft_summary_add_offload(&device->summary, event->label->display_name, span);
 }
 
 int tft_xplane_devices_take(struct tft_xplane_import *import, struct tft_xplane_event *event)
@@ -335,7 +339,7 @@ int tft_xplane_devices_take(struct tft_xplane_import *import, struct tft_xplane_
 	struct line *line = &import->devices->lines[event->line];
 	struct device *device = line->device;
 	struct tft_xplane_context context = { 0 };
-	bool is_op = event->label->meaning.kind == TFT_KIND_OP;
+	bool is_op = event->label->meaning.kind == TFT_KIND_OP && *event->label->display_name;
 
 	if (line->use == LINE_STREAM)
 		return take_from_stream(import, line, event);

@@ -60,7 +60,8 @@ static bool is_tensorflow_op(const char *name)
 {
 	const char *colon = name + strspn(name, WORD "./>-");
 
-	return colon != name && *colon == ':' && (isupper((uint8_t)colon[1]) || colon[1] == '_') &&
+	return (isalnum((uint8_t)*name) || *name == '.') && *colon == ':' &&
+	       (isupper((uint8_t)colon[1]) || colon[1] == '_') &&
 	       !colon[1 + strspn(colon + 1, WORD)];
 }
 

@@ -16,6 +16,7 @@ static const struct {
 	                                                 1 << TFT_SUMMARY_HLO_OPS },
 	[TFT_SUMMARY_HLO_OPS] = { "XLA Ops", 0 },
 	[TFT_SUMMARY_SOURCE] = { "Source code", 0 },
+	[TFT_SUMMARY_OFFLOADS] = { "Host Offload Ops", 0 },
 };
 
 static uint32_t track_of(struct tft_summary *summary, enum tft_summary_lane lane)
@@ -180,6 +181,29 @@ void tft_summary_add_stack(struct tft_summary *summary, uint32_t stack,
 	show_path(summary, TFT_SUMMARY_SOURCE, at, span);
 }
 
+void tft_summary_add_offload(struct tft_summary *summary, const char *instruction,
+                             struct tft_summary_span span)
+{
+	const char *start = strstr(instruction, "-start");
+	const char *half = start ?: strstr(instruction, "-done");
+	const char *number = strrchr(instruction, '.') ?: ".0";
+	const uint64_t *started;
+
+	if (!half)
+		return;
+	span.site =
+		titled(summary, tft_intern_format(summary->import->trace, "offload-%.*s%s",
+	                                          (int)(half - instruction), instruction, number));
+	if (start) {
+		*tft_map_at(&summary->offload_starts, span.site) = span.start;
+	} else if ((started = tft_map_find(&summary->offload_starts, span.site))) {
+		span.start = *started;
+		tft_map_remove(&summary->offload_starts, span.site);
+		cover(summary, TFT_SUMMARY_OFFLOADS, &span.site, 1, span);
+		close_from(summary, TFT_SUMMARY_OFFLOADS, 0);
+	}
+}
+
 void tft_summary_close(struct tft_summary *summary)
 {
 	for (int lane = 0; lane < TFT_SUMMARY_LANE_COUNT; lane++) {
@@ -187,5 +211,6 @@ void tft_summary_close(struct tft_summary *summary)
 		free(summary->lanes[lane].open.items);
 	}
 	tft_map_free(&summary->paths);
+	tft_map_free(&summary->offload_starts);
 	free(summary->path_sites.items);
 }

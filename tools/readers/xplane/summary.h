@@ -16,6 +16,7 @@ enum tft_summary_lane {
 	TFT_SUMMARY_MODULES,
 	TFT_SUMMARY_HLO_OPS,
 	TFT_SUMMARY_SOURCE,
+	TFT_SUMMARY_OFFLOADS,
 	TFT_SUMMARY_LANE_COUNT
 };
 
@@ -41,6 +42,7 @@ struct tft_summary {
 	/* The sites that each op's scopes and each stack's lines come to: a count, then those. */
 	struct tft_map paths;
 	TFT_ARRAY(uint32_t) path_sites;
+	struct tft_map offload_starts; /* by site */
 };
 
 /* Shows `span` under that title. */
@@ -53,5 +55,8 @@ void tft_summary_add_hlo(struct tft_summary *summary, const char *names,
                          struct tft_summary_span span);
 void tft_summary_add_stack(struct tft_summary *summary, uint32_t stack,
                            struct tft_summary_span span);
+/* Spans a TPU's copy to or from the host, from "copy-start.2" to "copy-done.2". */
+void tft_summary_add_offload(struct tft_summary *summary, const char *instruction,
+                             struct tft_summary_span span);
 /* Stores the slices that are still open, and frees it. */
 void tft_summary_close(struct tft_summary *summary);
