@@ -207,7 +207,7 @@ def test_resnet_kernels_belong_to_the_ops_that_tensorflow_names(resnet):
     reports = summary("kernel_stats.pb", kernel_stats_pb2.KernelStatsDb).reports
     assert len(reports) == 1000
     for row in reports:
-        assert ours[row.name, row.op_name] == row.total_duration_ns
+        assert ours[row.name, row.op_name.split(":")[0]] == row.total_duration_ns
 
 
 def test_resnet_ops_own_the_device_time_that_tensorflow_gives_them(resnet):
@@ -253,7 +253,7 @@ def test_each_kernel_has_an_arrow_from_its_launch(resnet):
     flows = [e for e in resnet.trace["traceEvents"] if e["ph"] in "sf"]
     tails = {e["id"]: (e["tid"], e["ts"]) for e in flows if e["ph"] == "s"}
     arrows = {(e["tid"], e["ts"]): tails[e["id"]] for e in flows if e["ph"] == "f"}
-    assert len(arrows) == len(resnet.of("Kernel", "Memcpy")) == 1266
+    assert len(tails) == len(resnet.of("Kernel", "Memcpy")) == 1266
     for work in resnet.of("Kernel", "Memcpy"):
         launch = launches[work["args"]["correlation"]]
         assert arrows[work["tid"], work["ts"]] == (launch["tid"], launch["ts"])

@@ -79,28 +79,49 @@ void tft_arena_free(struct tft_arena *arena);
 
 /* What follows works on bytes in memory, silently: for recognising a file, and for hot loops. */
 
-static inline bool tft_parse_varint(const uint8_t *bytes, struct tft_range *range, uint64_t *value)
+#define TFT_HOT static inline __attribute__((always_inline))
+
+TFT_HOT bool tft_parse_varint(const uint8_t *bytes, struct tft_range *range, uint64_t *value)
 {
-	*value = 0;
+	uint64_t sum = 0;
+
+	if (__builtin_expect(range->at < range->end && bytes[range->at] < 0x80, true)) {
+		*value = bytes[range->at++];
+		return true;
+	}
 	for (unsigned shift = 0; shift < 70 && range->at < range->end; shift += 7) {
 		uint8_t byte = bytes[range->at++];
 
-		*value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
+		sum |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80) {
+			*value = sum;
 			return true;
+		}
 	}
 	return false;
+}
+
+TFT_HOT bool tft_parse_fixed(const uint8_t *bytes, struct tft_range *range, uint64_t *value,
+                             size_t width)
+{
+	uint64_t bits = 0;
+
+	if (range->end - range->at < width)
+		return false;
+	__builtin_memcpy(&bits, bytes + range->at, width);
+	range->at += width;
+	*value = bits;
+	return true;
 }
 
 /*
  * Takes a field's tag and its value or length off `range`, which indexes `bytes`. The body is left
  * on the range and may reach past its end, as it does in the head of a file.
  */
-static inline bool tft_parse_field_head(const uint8_t *bytes, struct tft_range *range,
-                                        struct tft_field *field)
+TFT_HOT bool tft_parse_field_head(const uint8_t *bytes, struct tft_range *range,
+                                  struct tft_field *field)
 {
 	uint64_t tag;
-	size_t width;
 
 	if (!tft_parse_varint(bytes, range, &tag) || tag < 8 || tag > UINT32_MAX)
 		return false;
@@ -114,21 +135,16 @@ static inline bool tft_parse_field_head(const uint8_t *bytes, struct tft_range *
 		field->body = (struct tft_range){ range->at, range->at + field->value };
 		return true;
 	case PROTOBUF_C_WIRE_TYPE_64BIT:
+		return tft_parse_fixed(bytes, range, &field->value, sizeof(field->value));
 	case PROTOBUF_C_WIRE_TYPE_32BIT:
-		width = field->type == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4;
-		if (range->end - range->at < width)
-			return false;
-		__builtin_memcpy(&field->value, bytes + range->at, width);
-		range->at += width;
-		return true;
+		return tft_parse_fixed(bytes, range, &field->value, sizeof(uint32_t));
 	default:
 		return false;
 	}
 }
 
 /* Takes a whole field off `range`. Returns 1, 0 at the end, or -1 if it is malformed or cut. */
-static inline int tft_parse_field(const uint8_t *bytes, struct tft_range *range,
-                                  struct tft_field *field)
+TFT_HOT int tft_parse_field(const uint8_t *bytes, struct tft_range *range, struct tft_field *field)
 {
 	if (range->at >= range->end)
 		return 0;

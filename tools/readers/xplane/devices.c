@@ -143,7 +143,7 @@ void tft_xplane_devices_note_launch(struct tft_xplane_import *import,
 		             launch);
 }
 
-/* Takes over the context of the launch, and draws an arrow from it. */
+/* Takes over a TPU launch's context, and draws the arrow that a GPU's correlation implies. */
 static struct tft_xplane_context follow_launch(struct tft_xplane_import *import,
                                                const struct tft_xplane_event *event,
                                                const struct tft_xplane_link *launch)
@@ -273,6 +273,7 @@ static int take_from_stream(struct tft_xplane_import *import, struct line *line,
 	const struct tft_stats *stats = &event->stats;
 	struct device *device = line->device;
 	struct tft_xplane_context context = { 0 };
+	const struct tft_xplane_link *launch = NULL;
 	enum tft_kind kind = TFT_KIND_OTHER;
 	struct tft_xplane_origin origin;
 	int err = find_origin(import, stats, &origin);
@@ -286,10 +287,10 @@ static int take_from_stream(struct tft_xplane_import *import, struct line *line,
 	         (tft_stat_is_set(stats, TFT_STAT_CORRELATION) && !event->is_instant))
 		kind = TFT_KIND_KERNEL;
 	if (tft_stat_is_set(stats, TFT_STAT_CORRELATION))
-		context = follow_launch(
-			import, event,
-			tft_xplane_cause(import, TFT_LINK_CORRELATION,
-		                         tft_stat_number(stats, TFT_STAT_CORRELATION)));
+		launch = tft_xplane_cause(import, TFT_LINK_CORRELATION,
+		                          tft_stat_number(stats, TFT_STAT_CORRELATION));
+	if (launch)
+		context = launch->context;
 	context.owner = owner_of(import, stats, &origin) ?: context.owner;
 	if (kind != TFT_KIND_OTHER)
 		add_details(import, event);
@@ -339,7 +340,7 @@ int tft_xplane_devices_take(struct tft_xplane_import *import, struct tft_xplane_
 	struct line *line = &import->devices->lines[event->line];
 	struct device *device = line->device;
 	struct tft_xplane_context context = { 0 };
-	bool is_op = event->label->meaning.kind == TFT_KIND_OP && *event->label->display_name;
+	bool is_op = event->label->display_name == event->label->meaning.op_type;
 
 	if (line->use == LINE_STREAM)
 		return take_from_stream(import, line, event);

@@ -100,11 +100,12 @@ uint32_t tft_xplane_op(struct tft_xplane_import *import, const char *text)
 static void index_ops(struct tft_xplane_import *import, const struct tft_xplane_plane *plane)
 {
 	tft_for_each(name, &plane->stat_names.names) {
-		size_t size = strcspn(name->text, ":# ");
+		const char *text = name->text ?: "";
+		size_t size = strcspn(text, ":# ");
 
-		if (name->text[size] == ':' && !strpbrk(name->text + size + 1, ":# "))
-			*tft_map_at(&import->ops_by_node, tft_hash_bytes(name->text, size)) =
-				(uintptr_t)name->text;
+		if (text[size] == ':' && !strpbrk(text + size + 1, ":# "))
+			*tft_map_at(&import->ops_by_node, tft_hash_bytes(text, size)) =
+				(uintptr_t)text;
 	}
 	tft_for_each(label, &plane->labels) {
 		const char *node = label->meaning.subject;

@@ -73,6 +73,8 @@ static int read_head(struct tft_wire *wire, struct tft_range event,
 			head->offset_ps = field.value;
 		else if (field.number == XEVENT_DURATION)
 			head->duration_ps = field.value;
+		else if (head->label && head->offset_ps && head->duration_ps)
+			return 1;
 		else if (field.number == XEVENT_OCCURRENCES)
 			return 0;
 	}
@@ -116,11 +118,11 @@ int tft_xplane_read_stats(struct tft_wire *wire, const struct tft_xplane_plane *
 	tft_stats_begin(stats, rest.end);
 	for (uint32_t i = 0; i < label->known_count; i++)
 		tft_stats_know(stats, label->known[i].stat, label->known[i].arg);
-	while (tft_parse_field(bytes, &rest, &field) > 0)
+	while ((err = tft_parse_field(bytes, &rest, &field)) > 0)
 		if (field.number == XEVENT_STAT &&
 		    !tft_stats_parse(stats, &plane->stat_names, bytes, field.body))
 			return tft_wire_damaged(wire, event.at + field.body.at);
-	return 0;
+	return err ? tft_wire_damaged(wire, event.at) : 0;
 }
 
 static int count_event(struct tft_xplane_space *space, struct tft_xplane_line *line,

@@ -13,6 +13,9 @@ enum {
 	XSTAT_REFERENCE,
 };
 
+/* Writers number the names from 1, and the keys of stats are mostly among the first. */
+#define SMALL_IDS 256
+
 static const char *const stat_names[TFT_STAT_COUNT] = {
 #define X(id, name) [TFT_STAT_##id] = name,
 	TFT_STATS(X)
@@ -25,8 +28,10 @@ void tft_stat_names_add(struct tft_stat_names *names, uint64_t id, const char *t
 
 	while (stat != TFT_STAT_OTHER && strcmp(stat_names[stat], text) != 0)
 		stat--;
-	*tft_map_at(&names->indexes, id) = names->names.count;
-	*tft_push(&names->names) = (struct tft_stat_name){ text, stat };
+	tft_extend(&names->names, SMALL_IDS);
+	if (id >= SMALL_IDS)
+		id = *tft_map_at(&names->indexes, id) = names->names.count;
+	*tft_at(&names->names, id) = (struct tft_stat_name){ text, stat };
 }
 
 void tft_stat_names_free(struct tft_stat_names *names)
@@ -37,8 +42,13 @@ void tft_stat_names_free(struct tft_stat_names *names)
 
 static const struct tft_stat_name *find_name(const struct tft_stat_names *names, uint64_t id)
 {
-	const uint64_t *index = tft_map_find(&names->indexes, id);
+	const uint64_t *index;
 
+	if (id < SMALL_IDS)
+		return id < names->names.count && names->names.items[id].text
+		               ? &names->names.items[id]
+		               : NULL;
+	index = tft_map_find(&names->indexes, id);
 	return index ? &names->names.items[*index] : NULL;
 }
 

@@ -62,8 +62,8 @@ struct tft_stat_name {
 
 /* One plane's names of stats, by id. Values that recur are stored as names too. */
 struct tft_stat_names {
-	struct tft_map indexes;
-	TFT_ARRAY(struct tft_stat_name) names;
+	TFT_ARRAY(struct tft_stat_name) names; /* small ids are indexes; unused ones have no text */
+	struct tft_map indexes;                /* of the others */
 };
 
 struct tft_known_stat {

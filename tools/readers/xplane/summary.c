@@ -187,21 +187,24 @@ void tft_summary_add_offload(struct tft_summary *summary, const char *instructio
 	const char *start = strstr(instruction, "-start");
 	const char *half = start ?: strstr(instruction, "-done");
 	const char *number = strrchr(instruction, '.') ?: ".0";
-	const uint64_t *started;
+	uint64_t *latest;
 
 	if (!half)
 		return;
 	span.site =
 		titled(summary, tft_intern_format(summary->import->trace, "offload-%.*s%s",
 	                                          (int)(half - instruction), instruction, number));
+	/* An empty start sorts after the end that begins at the same instant. */
+	latest = tft_map_at(&summary->offloads, span.site);
 	if (start) {
-		*tft_map_at(&summary->offload_starts, span.site) = span.start;
-	} else if ((started = tft_map_find(&summary->offload_starts, span.site))) {
-		span.start = *started;
-		tft_map_remove(&summary->offload_starts, span.site);
-		cover(summary, TFT_SUMMARY_OFFLOADS, &span.site, 1, span);
-		close_from(summary, TFT_SUMMARY_OFFLOADS, 0);
+		*latest = *latest == ~(uint64_t)span.start ? 0 : span.start;
+		return;
 	}
+	if ((int64_t)*latest > 0)
+		span.start = *latest;
+	*latest = ~(uint64_t)span.start;
+	cover(summary, TFT_SUMMARY_OFFLOADS, &span.site, 1, span);
+	close_from(summary, TFT_SUMMARY_OFFLOADS, 0);
 }
 
 void tft_summary_close(struct tft_summary *summary)
@@ -211,6 +214,6 @@ void tft_summary_close(struct tft_summary *summary)
 		free(summary->lanes[lane].open.items);
 	}
 	tft_map_free(&summary->paths);
-	tft_map_free(&summary->offload_starts);
+	tft_map_free(&summary->offloads);
 	free(summary->path_sites.items);
 }

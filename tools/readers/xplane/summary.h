@@ -42,7 +42,8 @@ struct tft_summary {
 	/* The sites that each op's scopes and each stack's lines come to: a count, then those. */
 	struct tft_map paths;
 	TFT_ARRAY(uint32_t) path_sites;
-	struct tft_map offload_starts; /* by site */
+	struct tft_map offloads; /* by site: when its open copy started, or the complement for a
+	                            closed one */
 };
 
 /* Shows `span` under that title. */
