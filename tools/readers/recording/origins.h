@@ -20,14 +20,13 @@ struct tft_origin {
 };
 
 /* One for each process. */
-struct tft_origins *tft_origins_new(struct tft_trace *trace) __attribute__((weak));
+struct tft_origins *tft_origins_new(struct tft_trace *trace);
 /* Add all of them, in any order, before looking for any. */
-void tft_origins_add(struct tft_origins *origins, const struct tft_origin *origin)
-	__attribute__((weak));
+void tft_origins_add(struct tft_origins *origins, const struct tft_origin *origin);
 /*
  * The stack, or 0. `run` is the full name of the function ("__inference_f_12") or eager op that
  * the op ran in, and "" in a session run or outside any run.
  */
 uint32_t tft_origins_find(struct tft_origins *origins, const char *run, const char *node,
-                          const char *type) __attribute__((weak));
-void tft_origins_free(struct tft_origins *origins) __attribute__((weak));
+                          const char *type);
+void tft_origins_free(struct tft_origins *origins);
