@@ -63,6 +63,7 @@ struct tft_step_profile {
 	uint32_t packed_parts[TFT_PART_COUNT - 1];
 	float op_time;    /* summed over threads and streams */
 	uint32_t culprit; /* the site that most outran its usual time, or a Python stack; or 0 */
+	uint8_t culprit_part;
 	bool culprit_is_stack;
 	bool selected;
 	bool warmup;
@@ -90,6 +91,7 @@ struct tft_source_profile {
 	struct tft_phase_profile phases[TFT_PHASE_COUNT];
 	enum tft_phase main_phase; /* training, or else the one that took longest */
 	uint64_t slice_count;      /* other than steps and Python samples */
+	bool has_memory_events;
 	double cores;              /* usable; NAN if unknown */
 	double cores_used;         /* on average during steps; NAN if unknown */
 	int64_t device_busy;       /* wall time in steady steps with work on a device */
@@ -98,23 +100,23 @@ struct tft_source_profile {
 /* The selected slices of one site. */
 struct tft_tally {
 	uint64_t count;
-	int64_t total, self, min, max;
+	double total, self, min, max;
 	double squares; /* of the durations */
 	double wall;
 	double steady_wall;             /* the part of `wall` in steps after the warm-up */
-	int64_t background;             /* the part of `self` spent for the input pipeline */
+	double background;             /* the part of `self` spent for the input pipeline */
 	uint64_t launches;              /* an op's kernels and copies, */
-	int64_t device;                 /* and their time */
-	int64_t waited;                 /* an input stage: how long it kept the program waiting */
+	double device;                 /* and their time */
+	double waited;                 /* an input stage: how long it kept the program waiting */
 	struct tft_histogram durations; /* only if `distributions` was asked for */
 };
 
 /* Wall time by the code that it is charged to. */
 struct tft_stack_tally {
-	uint64_t count;
 	double ops;    /* that it created or called */
 	double python; /* sampled in it */
 	double other;  /* its calls' waiting, compiling and overhead */
+	double pipeline; /* summed time of its ops and Python in the input pipeline */
 };
 
 struct tft_finding {
@@ -146,7 +148,7 @@ struct tft_profile {
 	uint32_t main_source;                   /* the one to speak of where only one fits */
 };
 
-/* Adds a warning to the trace for each missing hook. Free the profile even if this fails. */
+/* Makes sure that the trace warns of each missing hook. Free the profile even if this fails. */
 int tft_profile_build(struct tft_profile *profile, struct tft_trace *trace,
                       const struct tft_profile_options *options);
 void tft_profile_free(struct tft_profile *profile);
@@ -160,3 +162,20 @@ const char *tft_step_cause(const struct tft_profile *profile, uint32_t step);
 /* For further passes: whether the selection covers this event of `source`. */
 bool tft_profile_selects(const struct tft_profile *profile, uint32_t source,
                          const struct tft_event *event);
+/* The step that is under way, or 0. */
+uint32_t tft_profile_step_at(const struct tft_profile *profile, uint32_t source, int64_t time);
+
+void tft_tally_add(struct tft_tally *sum, const struct tft_tally *tally);
+
+static inline void tft_tally_count(struct tft_tally *tally, int64_t duration)
+{
+	double time = (double)duration;
+
+	if (!tally->count++ || time < tally->min)
+		tally->min = time;
+	if (time > tally->max)
+		tally->max = time;
+	tally->total += time;
+	tally->self += time;
+	tally->squares += time * time;
+}

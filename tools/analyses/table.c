@@ -125,10 +125,21 @@ void tft_table_filter(struct tft_table *table,
 	table->row_count = kept;
 }
 
+static int compare_rows(const void *left, const void *right)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return (a > b) - (a < b);
+}
+
 void tft_table_cut(struct tft_table *table, size_t row_count)
 {
 	if (row_count >= table->row_count)
 		return;
+	if (table->weight_key && !table->rearranged) {
+		tft_table_sort(table, tft_table_column(table, table->weight_key), false);
+		qsort(table->order, row_count, sizeof(*table->order), compare_rows);
+	}
 	table->rows_cut += table->row_count - row_count;
 	table->row_count = row_count;
 }

@@ -1,0 +1,153 @@
+/* compute.c - findings about the ops themselves, and about a GPU that they leave idle. */
+#include <string.h>
+
+#include "tools/analyses/findings/findings.h"
+#include "tools/analyses/groups.h"
+
+#define HOT_OP_SHARE 0.50
+#define HOT_LAYER_SHARE 0.80 /* with its gradients */
+#define LAUNCH_SHARE 0.30
+#define LONGEST_SHORT_KERNEL 100e3
+#define COPY_SHARE 0.20
+
+static const struct tft_group *heaviest(const struct tft_groups *groups)
+{
+	const struct tft_group *best = NULL;
+
+	tft_for_each(group, &groups->all) {
+		if (!best || group->tally.steady_wall > best->tally.steady_wall)
+			best = group;
+	}
+	return best;
+}
+
+/* A forward op and its gradients share a scope, and the start of their type. */
+static void add_to_layer(const struct tft_case *facts, struct tft_groups *layers,
+                         const struct tft_group *op)
+{
+	bool is_backward;
+	const char *name = tft_forward_name(facts->trace, op->name, &is_backward);
+	const char *slash = strchr(name, '/'), *suffix = strstr(op->type, "Backprop");
+	struct tft_group *layer;
+	const char *type = suffix ? tft_intern_bytes(facts->trace, op->type, suffix - op->type)
+	                          : op->type;
+
+	if (!slash)
+		return;
+	slash = strrchr(name, '/');
+	/* Newer gradients are named "dense/MatMul/MatMul_1". */
+	if (is_backward && strstr(name, TFT_SAYING(facts, "/%s/", type)))
+		slash = strstr(name, TFT_SAYING(facts, "/%s/", type));
+	layer = tft_group_at(layers, tft_intern_bytes(facts->trace, name, slash - name), type,
+	                     op->site);
+	layer->tally.steady_wall += op->tally.steady_wall;
+	if (!is_backward)
+		layer->site = op->site;
+}
+
+static void report_hot(const struct tft_case *facts, const struct tft_group *hot, double whole,
+                       bool with_gradients)
+{
+	const struct tft_site *site = &facts->trace->sites.items[hot->site];
+	double time = hot->tally.steady_wall;
+	struct tft_finding finding = {
+		.kind = "hot-op",
+		.subject = tft_site_name(site),
+		.location = tft_user_location(facts->trace, site->origin),
+		.advice = "Only this op's cost matters. Shrink its inputs, compute it less often, or "
+		          "try mixed precision or a faster device. TFTRACE_SHAPES=1 records its shapes.",
+		.view = "ops",
+	};
+
+	finding.headline = TFT_SAYING(facts, "%s (%s)%s takes %.0f%% of the time", finding.subject,
+	                              site->name, with_gradients ? ", with its gradients," : "",
+	                              tft_percent(time, whole));
+	if (facts->steady_steps)
+		finding.text = TFT_SAYING(facts, "That is %s of a mean step of %s, on the wall clock.",
+		                          TFT_TIME(time / facts->steady_steps),
+		                          TFT_TIME(whole / facts->steady_steps));
+	else
+		finding.text = TFT_SAYING(facts, "That is %s of %s, on the wall clock.", TFT_TIME(time),
+		                          TFT_TIME(whole));
+	tft_finding_add(facts, time, finding);
+}
+
+void tft_find_hot_op(const struct tft_case *facts)
+{
+	double whole = facts->steady_steps ? facts->steady_time : (double)facts->evidence->loop_time;
+	struct tft_groups ops = { 0 }, layers = { 0 };
+	const struct tft_group *op, *layer;
+
+	for (uint32_t i = 1; i < facts->evidence->sites.count; i++) {
+		const struct tft_site *site = &facts->trace->sites.items[i];
+		const struct tft_tally *tally = &facts->evidence->sites.items[i];
+		double time = facts->steady_steps ? tally->steady_wall : tally->wall;
+
+		if (time > 0 && tft_is_counted_op(site, tally) &&
+		    tft_site_activity(site) == TFT_ACTIVITY_OP)
+			tft_group_at(&ops, tft_site_name(site), site->name, i)->tally.steady_wall += time;
+	}
+	tft_for_each(group, &ops.all)
+		add_to_layer(facts, &layers, group);
+	op = heaviest(&ops);
+	layer = heaviest(&layers);
+	if (op && tft_worth_saving(op->tally.steady_wall, HOT_OP_SHARE, whole))
+		report_hot(facts, op, whole, false);
+	else if (layer && tft_worth_saving(layer->tally.steady_wall, HOT_LAYER_SHARE, whole))
+		report_hot(facts, layer, whole, true);
+	tft_groups_free(&ops);
+	tft_groups_free(&layers);
+}
+
+static double steady_part(const struct tft_case *facts, enum tft_part part)
+{
+	double time = 0;
+
+	for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++)
+		time += (double)facts->source->phases[phase].parts[part];
+	return time;
+}
+
+void tft_find_launch_bound(const struct tft_case *facts)
+{
+	double kernels = (double)facts->evidence->kernels, busy = (double)facts->source->device_busy;
+	double time = steady_part(facts, TFT_PART_COMPUTE) + steady_part(facts, TFT_PART_IDLE) - busy;
+	struct tft_finding finding = {
+		.kind = "launch-bound",
+		.advice = "Give each kernel more to do: use a larger batch, or fuse ops with "
+		          "jit_compile=True.",
+		.view = "kernels",
+	};
+
+	if (!kernels || facts->evidence->kernel_time / kernels > LONGEST_SHORT_KERNEL ||
+	    !tft_worth_saving(time, LAUNCH_SHARE, facts->steady_time))
+		return;
+	finding.headline = TFT_SAYING(facts, "The GPU waits for the host for %.0f%% of the steps' time",
+	                              tft_percent(time, facts->steady_time));
+	finding.text = TFT_SAYING(facts,
+	                          "A step launches %s kernels of %s on average, which keep the GPU "
+	                          "busy for only %.0f%% of it.",
+	                          TFT_COUNT(kernels / facts->steady_steps),
+	                          TFT_TIME(facts->evidence->kernel_time / kernels),
+	                          tft_percent(busy, facts->steady_time));
+	tft_finding_add(facts, time, finding);
+}
+
+void tft_find_copy_bound(const struct tft_case *facts)
+{
+	double time = steady_part(facts, TFT_PART_COPY);
+	struct tft_finding finding = {
+		.kind = "copy-bound",
+		.advice = "Keep tensors on the device between steps, fetch fewer results, send a smaller "
+		          "dtype, or end the pipeline with tf.data.experimental.prefetch_to_device().",
+		.view = "cuda",
+	};
+
+	if (!tft_worth_saving(time, COPY_SHARE, facts->steady_time))
+		return;
+	finding.headline = TFT_SAYING(facts, "%.0f%% of the steps' time is spent copying",
+	                              tft_percent(time, facts->steady_time));
+	finding.text = TFT_SAYING(facts, "That is %s a step in which nothing is computed.",
+	                          TFT_TIME(time / facts->steady_steps));
+	tft_finding_add(facts, time, finding);
+}

@@ -1,0 +1,141 @@
+#include "tools/analyses/findings/findings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/analyses/steps.h"
+
+#define TRIFLE 1e6
+
+bool tft_worth_saving(double time, double share, double whole)
+{
+	return time >= TRIFLE && time >= share * whole && whole > 0;
+}
+
+void tft_finding_add(const struct tft_case *facts, double time, struct tft_finding finding)
+{
+	finding.seconds = time / 1e9;
+	finding.source = facts->evidence->source;
+	finding.text = TFT_SAYING(facts, "%s. %s", finding.headline, finding.text);
+	finding.location = finding.location ? finding.location : "";
+	finding.subject = tft_intern(facts->trace, finding.subject ? finding.subject : "");
+	*tft_push(&facts->profile->findings) = finding;
+}
+
+const char *tft_user_location(struct tft_trace *trace, uint32_t stack)
+{
+	return tft_frame_location(trace, tft_stack_user_frame(&trace->stacks.items[stack]));
+}
+
+static uint64_t function_key(const struct tft_frame *frame)
+{
+	return tft_hash_combine((uintptr_t)frame->file, (uintptr_t)frame->function);
+}
+
+static uint64_t line_key(const struct tft_frame *frame)
+{
+	return tft_hash_combine(function_key(frame), frame->line + 1);
+}
+
+double tft_heaviest_function(const struct tft_case *facts,
+                             double (*weight)(const struct tft_case *facts, uint32_t stack),
+                             uint32_t *heaviest)
+{
+	uint64_t best_function = 0, best_line = 0;
+	struct tft_map sums = { 0 };
+
+	*heaviest = 0;
+	for (int choosing = 0; choosing < 2; choosing++) {
+		for (uint32_t stack = 1; stack < facts->evidence->samples.count; stack++) {
+			uint64_t time = (uint64_t)weight(facts, stack), function, line;
+			const struct tft_frame *frame =
+				time ? tft_blamed_frame(facts->trace, stack) : NULL;
+
+			if (!frame)
+				continue;
+			function = *tft_map_at(&sums, function_key(frame)) += choosing ? 0 : time;
+			line = *tft_map_at(&sums, line_key(frame)) += choosing ? 0 : time;
+			if (choosing && (function > best_function ||
+			                 (function == best_function && line > best_line))) {
+				best_function = function;
+				best_line = line;
+				*heaviest = stack;
+			}
+		}
+	}
+	tft_map_free(&sums);
+	return (double)best_function;
+}
+
+void tft_find_in_source(struct tft_profile *profile, const struct tft_evidence *evidence)
+{
+	const struct tft_source_profile *source = &profile->sources[evidence->source];
+	struct tft_case facts = {
+		.profile = profile,
+		.trace = profile->trace,
+		.evidence = evidence,
+		.source = source,
+		.work_time = (double)(source->wall - source->budget[TFT_BUDGET_STARTUP] -
+		                      source->budget[TFT_BUDGET_BLIND]),
+	};
+
+	for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++) {
+		facts.steady_time += (double)source->phases[phase].total;
+		facts.steady_steps += (double)tft_steady_count(&source->phases[phase]);
+	}
+#define X(name) tft_find_##name(&facts);
+	TFT_RULES(X)
+#undef X
+}
+
+/* A straggler's finding holds its cause, and so comes before it. */
+static int compare_findings(const void *left, const void *right)
+{
+	const struct tft_finding *a = left, *b = right;
+
+	if (a->seconds != b->seconds)
+		return a->seconds < b->seconds ? 1 : -1;
+	if (strcmp(a->kind, b->kind) != 0)
+		return strcmp(b->kind, a->kind);
+	return (a->source > b->source) - (a->source < b->source);
+}
+
+static void rank(struct tft_profile *profile)
+{
+	if (profile->findings.count)
+		qsort(profile->findings.items, profile->findings.count,
+		      sizeof(*profile->findings.items), compare_findings);
+}
+
+static bool says_the_same(const struct tft_finding *a, const struct tft_finding *b)
+{
+	return a->source != b->source && !strcmp(a->kind, b->kind) && a->subject == b->subject;
+}
+
+/* Workers run side by side, so a fault that they share costs what it costs the worst of them. */
+static void fold_shared(struct tft_profile *profile)
+{
+	struct tft_finding *all = profile->findings.items;
+
+	for (size_t i = 0; i < profile->findings.count; i++) {
+		size_t kept = i + 1, others;
+
+		for (size_t j = kept; j < profile->findings.count; j++)
+			if (!says_the_same(&all[i], &all[j]))
+				all[kept++] = all[j];
+		others = profile->findings.count - kept;
+		profile->findings.count = kept;
+		if (others)
+			all[i].text = tft_intern_format(profile->trace,
+			                                "%s The same holds for %zu other process%s.",
+			                                all[i].text, others, others > 1 ? "es" : "");
+	}
+}
+
+void tft_find_across_sources(struct tft_profile *profile)
+{
+	rank(profile);
+	tft_find_straggler(profile);
+	rank(profile);
+	fold_shared(profile);
+}

@@ -1,0 +1,48 @@
+/* findings.h - the rules that turn a source's evidence into findings. */
+#pragma once
+
+#include "tools/analyses/evidence.h"
+#include "tools/analyses/units.h"
+
+/* What a rule is given. */
+struct tft_case {
+	struct tft_profile *profile;
+	struct tft_trace *trace;
+	const struct tft_evidence *evidence;
+	const struct tft_source_profile *source;
+	double steady_time; /* of the steps of every phase, after their warm-up */
+	double steady_steps;
+	double work_time; /* the whole run but for start-up and what was not recorded */
+};
+
+#define TFT_RULES(X)    \
+	X(input_bound)    \
+	X(cpu_contention) \
+	X(python_bound)   \
+	X(checkpoint_bound) \
+	X(compilations)   \
+	X(hot_op)         \
+	X(launch_bound)   \
+	X(copy_bound)
+
+#define X(name) void tft_find_##name(const struct tft_case *facts);
+TFT_RULES(X)
+#undef X
+
+/* Whether this much time is worth a finding: at least `share` of `whole`, and not a trifle. */
+bool tft_worth_saving(double time, double share, double whole);
+/* Takes `seconds` from `time`. The text becomes the headline, then the evidence given there. */
+void tft_finding_add(const struct tft_case *facts, double time, struct tft_finding finding);
+/* The place of a stack's user frame; "" if it has none. */
+const char *tft_user_location(struct tft_trace *trace, uint32_t stack);
+/* The heaviest line of the user's function that is heaviest by `weight`. Returns its weight. */
+double tft_heaviest_function(const struct tft_case *facts,
+                             double (*weight)(const struct tft_case *facts, uint32_t stack),
+                             uint32_t *stack);
+
+#define TFT_SAYING(facts, ...) tft_intern_format((facts)->trace, __VA_ARGS__)
+
+void tft_find_in_source(struct tft_profile *profile, const struct tft_evidence *evidence);
+void tft_find_straggler(struct tft_profile *profile);
+/* Adds the findings that compare sources, folds those that sources share, and ranks them all. */
+void tft_find_across_sources(struct tft_profile *profile);

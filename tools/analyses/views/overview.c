@@ -1,0 +1,166 @@
+/* overview.c - the budget of the whole run, step time, and the parts of a step. */
+#include "tools/analyses/steps.h"
+#include "tools/analyses/views/views.h"
+
+static const struct tft_column budget_columns[] = {
+	TFT_SOURCE_COLUMN,
+	{ "key", NULL, TFT_COLUMN_TEXT, 0 },
+	{ "name", "spent on", TFT_COLUMN_TEXT, 0 },
+	{ "wall_us", "time", TFT_COLUMN_TIME, 0 },
+	{ "percent", "share", TFT_COLUMN_PERCENT, TFT_HINT_BAR },
+};
+
+static const struct tft_column time_columns[] = {
+	TFT_SOURCE_COLUMN,
+	{ "phase", "phase", TFT_COLUMN_TEXT, 0 },
+	{ "count", "steps", TFT_COLUMN_INTEGER, 0 },
+	{ "median_us", "median", TFT_COLUMN_TIME, 0 },
+	{ "mean_us", "mean", TFT_COLUMN_TIME, 0 },
+	{ "p95_us", "p95", TFT_COLUMN_TIME, 0 },
+	{ "min_us", "min", TFT_COLUMN_TIME, TFT_HINT_EXTRA },
+	{ "max_us", "max", TFT_COLUMN_TIME, 0 },
+	{ "examples_per_second", "examples/s", TFT_COLUMN_REAL, 0 },
+	{ "warmup_count", "warm-up steps", TFT_COLUMN_INTEGER, TFT_HINT_IF_SET },
+	{ "warmup_us", "warm-up", TFT_COLUMN_TIME, TFT_HINT_IF_SET },
+	{ "op_time_us", "summed op time", TFT_COLUMN_TIME, TFT_HINT_EXTRA },
+	{ "parallelism", "parallelism", TFT_COLUMN_REAL, TFT_HINT_EXTRA },
+	{ "device_busy_percent", "device busy", TFT_COLUMN_PERCENT, TFT_HINT_EXTRA },
+};
+
+static const struct tft_column part_columns[] = {
+	TFT_SOURCE_COLUMN,
+	{ "phase", "phase", TFT_COLUMN_TEXT, TFT_HINT_IF_VARIED },
+	{ "key", NULL, TFT_COLUMN_TEXT, 0 },
+	{ "name", "part", TFT_COLUMN_TEXT, 0 },
+	{ "mean_us", "a step", TFT_COLUMN_TIME, 0 },
+	{ "percent", "share", TFT_COLUMN_PERCENT, TFT_HINT_BAR },
+};
+
+static const struct tft_column source_columns[] = {
+	{ "source", "process", TFT_COLUMN_TEXT, 0 },
+	{ "host", "host", TFT_COLUMN_TEXT, TFT_HINT_IF_VARIED },
+	{ "path", "file", TFT_COLUMN_TEXT, TFT_HINT_EXTRA },
+	{ "format", "format", TFT_COLUMN_TEXT, 0 },
+	{ "tensorflow", "TensorFlow", TFT_COLUMN_TEXT, 0 },
+	{ "wall_us", "time", TFT_COLUMN_TIME, 0 },
+	{ "slices", "slices", TFT_COLUMN_INTEGER, 0 },
+	{ "cores", "cores", TFT_COLUMN_REAL, 0 },
+	{ "cores_used", "used in steps", TFT_COLUMN_REAL, 0 },
+};
+
+static void add_budget(struct tft_table *table, const struct tft_source_profile *source)
+{
+	for (enum tft_budget_line line = 0; line < TFT_BUDGET_COUNT; line++) {
+		if (source->budget[line])
+			tft_table_add(table, TFT_TEXT(source->name),
+			              TFT_TEXT(tft_budget_labels[line].key),
+			              TFT_TEXT(tft_budget_labels[line].title),
+			              TFT_NUMBER(source->budget[line]),
+			              TFT_NUMBER(tft_percent(source->budget[line], source->wall)));
+	}
+}
+
+static double parallelism(const struct tft_phase_profile *phase)
+{
+	double compute = (double)phase->parts[TFT_PART_COMPUTE];
+
+	return compute > 0 ? phase->op_time / compute : NAN;
+}
+
+static double device_busy_percent(const struct tft_source_profile *source)
+{
+	double steady = 0;
+
+	for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++)
+		steady += (double)source->phases[phase].total;
+	return source->device_busy ? tft_percent(source->device_busy, steady) : NAN;
+}
+
+static void add_phase(struct tft_table *times, struct tft_table *parts,
+                      const struct tft_source_profile *source, enum tft_phase which)
+{
+	const struct tft_phase_profile *phase = &source->phases[which];
+	double count = (double)tft_steady_count(phase), total = (double)phase->total;
+
+	if (!count)
+		return;
+	tft_table_add(times, TFT_TEXT(source->name), TFT_TEXT(tft_phase_name(which)),
+	              TFT_NUMBER(phase->count), TFT_NUMBER(phase->median), TFT_NUMBER(total / count),
+	              TFT_NUMBER(phase->p95), TFT_NUMBER(phase->min), TFT_NUMBER(phase->max),
+	              TFT_NUMBER(phase->examples && total ? phase->examples / total * 1e9 : NAN),
+	              TFT_NUMBER(phase->warmup_count), TFT_NUMBER(phase->warmup_time),
+	              TFT_NUMBER(phase->op_time / count), TFT_NUMBER(parallelism(phase)),
+	              TFT_NUMBER(device_busy_percent(source)));
+	for (enum tft_part part = 0; part < TFT_PART_COUNT; part++) {
+		if (phase->parts[part])
+			tft_table_add(parts, TFT_TEXT(source->name), TFT_TEXT(tft_phase_name(which)),
+			              TFT_TEXT(tft_part_labels[part].key),
+			              TFT_TEXT(tft_part_labels[part].title),
+			              TFT_NUMBER(phase->parts[part] / count),
+			              TFT_NUMBER(tft_percent(phase->parts[part], total)));
+	}
+}
+
+static void add_source(struct tft_table *table, const struct tft_source *source,
+                       const struct tft_source_profile *measured)
+{
+	tft_table_add(table, TFT_TEXT(measured->name), TFT_TEXT(source->host), TFT_TEXT(source->path),
+	              TFT_TEXT(source->format),
+	              TFT_TEXT(tft_source_property(source, TFT_PROPERTY_TENSORFLOW)),
+	              TFT_NUMBER(measured->wall), TFT_NUMBER(measured->slice_count),
+	              TFT_NUMBER(measured->cores), TFT_NUMBER(measured->cores_used));
+}
+
+static const char *describe_op_time(const struct tft_profile *profile)
+{
+	const struct tft_source_profile *source = &profile->sources[profile->main_source];
+	const struct tft_phase_profile *phase = &source->phases[source->main_phase];
+	const char *note;
+
+	if (!phase->parts[TFT_PART_COMPUTE])
+		return NULL;
+	note = tft_intern_format(profile->trace,
+	                         "Summed op time is %s a %s step, at a parallelism of %.2f.",
+	                         TFT_TIME(phase->op_time / (double)tft_steady_count(phase)),
+	                         tft_phase_name(source->main_phase), parallelism(phase));
+	if (!source->device_busy)
+		return note;
+	return tft_intern_format(profile->trace, "%s A device computes for %.0f%% of the steps' time.",
+	                         note, device_busy_percent(source));
+}
+
+static const char *budget_title(const struct tft_profile *profile)
+{
+	const char *what = profile->options.selection.by_steps ? "selected steps" : "whole run";
+
+	if (profile->trace->sources.count != 1)
+		return tft_intern_format(profile->trace, "The %s", what);
+	return tft_intern_format(profile->trace, "The %s: %s", what, TFT_TIME(profile->sources->wall));
+}
+
+int tft_view_overview(struct tft_section *section, const struct tft_profile *profile,
+                      const struct tft_view_options *options)
+{
+	struct tft_table *budget =
+		tft_section_add(section, "budget", budget_title(profile), budget_columns);
+	struct tft_table *times = tft_section_add(section, "step_time", "Step time", time_columns);
+	struct tft_table *parts = tft_section_add(section, "step_parts",
+	                                          "The mean step, on the wall clock", part_columns);
+	struct tft_table *sources = tft_section_add(section, "sources", "Measured", source_columns);
+
+	(void)options;
+	budget->whole = times->whole = parts->whole = sources->whole = true;
+	for (size_t i = 0; i < profile->trace->sources.count; i++) {
+		add_budget(budget, &profile->sources[i]);
+		for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++)
+			add_phase(times, parts, &profile->sources[i], phase);
+		add_source(sources, &profile->trace->sources.items[i], &profile->sources[i]);
+	}
+	if (times->row_count)
+		parts->note = describe_op_time(profile);
+	else
+		budget->note = tft_no_steps;
+	if (!budget->row_count)
+		section->no_data = "The input holds no event that took time.";
+	return 0;
+}

@@ -1,0 +1,103 @@
+/* report.c - tftrace report: one view of the inputs, with what is slow and why. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/analyses/request.h"
+#include "tools/base/message.h"
+#include "tools/commands/commands.h"
+
+struct settings {
+	struct tft_request request;
+	const struct tft_view *view;
+	struct tft_view_options view_options;
+};
+
+#define X(id, name, distributions, summary) " " name
+static const char view_names[] = TFT_VIEWS(X);
+#undef X
+
+static int set_view(void *target, const char *text)
+{
+	const struct tft_view **view = target;
+
+	*view = tft_view_find(text);
+	return *view ? 0 : tft_fail("--view %s: expected one of%s", text, view_names);
+}
+
+static int set_grouping(void *target, const char *text)
+{
+	*(bool *)target = !strcmp(text, "type");
+	if (strcmp(text, "type") != 0 && strcmp(text, "name") != 0)
+		return tft_fail("--by %s: expected name or type", text);
+	return 0;
+}
+
+static const struct tft_flag flags[] = {
+	{ "view", 0, "NAME", "one of the views above (default: overview)", set_view,
+	  offsetof(struct settings, view) },
+	{ "by", 0, "name|type", "how the ops view groups ops (default: name)", set_grouping,
+	  offsetof(struct settings, view_options.by_type) },
+	{ 0 },
+};
+
+static int add_views(struct tft_report *report, const struct settings *settings)
+{
+	int status = 0;
+
+	if (!settings->request.format->all_views)
+		return tft_report_add(report, settings->view, &settings->view_options);
+	for (size_t i = 0; !status && i < tft_view_count; i++)
+		status = tft_report_add(report, &tft_views[i], &settings->view_options);
+	return status;
+}
+
+static int report_on(const struct settings *settings, char *const *inputs, size_t count)
+{
+	const struct tft_request *request = &settings->request;
+	struct tft_profile_options options = {
+		.selection = request->selection,
+		.distributions = settings->view->needs_distributions || request->format->all_views,
+	};
+	struct tft_trace *trace = tft_trace_new();
+	struct tft_profile profile = { 0 };
+	struct tft_report report = { .profile = &profile };
+	int status = TFT_EXIT_FAILED;
+
+	if (!tft_trace_open(trace, inputs, count, &request->open) &&
+	    !tft_selection_resolve(&options.selection, trace) &&
+	    !tft_profile_build(&profile, trace, &options) && !add_views(&report, settings))
+		status = tft_request_answer(request, &report, settings->view->name);
+	tft_report_free(&report);
+	tft_profile_free(&profile);
+	tft_trace_free(trace);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { .view = tft_views };
+	const struct tft_flag_set sets[] = {
+		{ flags, &settings },
+		{ tft_request_flags, &settings.request },
+		{ tft_open_flags, &settings.request.open },
+	};
+	int first = tft_flags_parse(&tft_report_command, sets, TFT_COUNT_OF(sets), argc, argv);
+	int status = tft_request_check(&settings.request, &tft_report_command, argv + first, argc - first);
+
+	if (!status)
+		status = report_on(&settings, argv + first, argc - first);
+	free(settings.request.open.offsets.items);
+	return status;
+}
+
+#define X(id, name, distributions, summary) "\n  " name ": " summary
+const struct tft_command tft_report_command = {
+	.name = "report",
+	.operands = "[INPUT...]",
+	.summary = "Say where the time went, what is slow, and what to try",
+	.details = "An INPUT is a recording, a TensorFlow profile, or a folder that holds some; the\n"
+	           "default is tftrace-latest.\n\nviews:" TFT_VIEWS(X),
+	.example = "tftrace report --view ops --by type --steps 100:200 --top 10",
+	.run = run,
+};
+#undef X

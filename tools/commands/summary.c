@@ -1,0 +1,236 @@
+/* summary.c - tftrace summary: the dozen lines that end a traced run. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/analyses/print/print.h"
+#include "tools/analyses/steps.h"
+#include "tools/analyses/units.h"
+#include "tools/base/message.h"
+#include "tools/commands/commands.h"
+#include "tools/exporters/export.h"
+#include "tools/readers/open.h"
+
+#define MAX_LINES 12
+#define MAX_FINDINGS 3
+#define SMALLEST_PERCENT 1 /* of the budget's lines */
+
+struct summary {
+	struct tft_trace *trace;
+	struct tft_profile profile;
+	const char *inputs; /* as words of a command */
+	const char *out;
+	struct tft_export_result exported;
+	size_t lines;
+};
+
+__attribute__((format(printf, 2, 3))) static void say(struct summary *summary, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	/* One write a line, so that it does not mingle with other ranks' output. */
+	printf("tftrace: %s\n", tft_inert(summary->trace, text ? text : format));
+	fflush(stdout);
+	free(text);
+	summary->lines++;
+}
+
+#define JOIN(summary, ...) tft_intern_format((summary)->trace, __VA_ARGS__)
+
+static const char *shell_word(struct summary *summary, const char *path)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:=@";
+	const char *word = "'";
+
+	path = tft_short_path(path);
+	if (!path[strspn(path, plain)])
+		return path;
+	for (const char *quote; (quote = strchr(path, '\'')); path = quote + 1)
+		word = JOIN(summary, "%s%.*s'\\''", word, (int)(quote - path), path);
+	return JOIN(summary, "%s%s'", word, path);
+}
+
+static const char *count_steps(struct summary *summary, const struct tft_source_profile *source,
+                               enum tft_phase which)
+{
+	const struct tft_phase_profile *phase = &source->phases[which];
+
+	return JOIN(summary, "%zu %s%sstep%s, median %s", phase->count,
+	            which == TFT_PHASE_RUN ? "" : tft_phase_name(which),
+	            which == TFT_PHASE_RUN ? "" : " ", TFT_PLURAL(phase->count), TFT_TIME(phase->median));
+}
+
+static void say_steps(struct summary *summary, const struct tft_source_profile *source)
+{
+	const struct tft_phase_profile *main = &source->phases[source->main_phase];
+	size_t sources = summary->trace->sources.count;
+	const char *line = JOIN(summary, "no steps were found among %s slices", TFT_COUNT(source->slice_count));
+
+	if (main->count)
+		line = JOIN(summary, "%s, p95 %s", count_steps(summary, source, source->main_phase),
+		            TFT_TIME(main->p95));
+	if (main->examples && main->total)
+		line = JOIN(summary, "%s, %s examples/s", line,
+		            TFT_COUNT(main->examples / (double)main->total * 1e9));
+	for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++)
+		if (phase != source->main_phase && source->phases[phase].count)
+			line = JOIN(summary, "%s; %s", line, count_steps(summary, source, phase));
+	if (sources > 1)
+		line = JOIN(summary, "%s (%s, one of %zu processes)", line, source->name, sources);
+	say(summary, "%s", line);
+}
+
+static void say_budget(struct summary *summary, const struct tft_source_profile *source)
+{
+	bool said[TFT_BUDGET_COUNT] = { 0 };
+	const char *line = JOIN(summary, "%s in all", TFT_TIME(source->wall));
+
+	for (const char *separator = ":";; separator = ",") {
+		int largest = -1;
+
+		for (int i = 0; i < TFT_BUDGET_COUNT; i++)
+			if (!said[i] && (largest < 0 || source->budget[i] > source->budget[largest]))
+				largest = i;
+		if (largest < 0 || !(tft_percent(source->budget[largest], source->wall) >= SMALLEST_PERCENT))
+			break;
+		said[largest] = true;
+		line = JOIN(summary, "%s%s %s %.0f%%", line, separator,
+		            largest == TFT_BUDGET_PYTHON ? "Python" : tft_budget_labels[largest].title,
+		            tft_percent(source->budget[largest], source->wall));
+	}
+	say(summary, "%s", line);
+}
+
+static void say_findings(struct summary *summary)
+{
+	const struct tft_profile *profile = &summary->profile;
+
+	if (!profile->findings.count)
+		say(summary, "no known fault takes much of the time");
+	for (size_t i = 0; i < profile->findings.count && i < MAX_FINDINGS; i++) {
+		const struct tft_finding *finding = &profile->findings.items[i];
+
+		say(summary, "%zu. %s, %s: %s%s%s", i + 1, finding->kind, TFT_TIME(finding->seconds * 1e9),
+		    finding->headline, *finding->location ? ", at " : "", tft_short_path(finding->location));
+		if (!i)
+			say(summary, "   %s", finding->advice);
+	}
+}
+
+static void say_warnings(struct summary *summary, size_t room)
+{
+	size_t count = summary->trace->warnings.count, shown = count > room ? room - 1 : count;
+
+	for (size_t i = 0; i < shown; i++)
+		say(summary, "warning: %s", summary->trace->warnings.items[i]);
+	if (shown < count)
+		say(summary, "warning: %zu more, which `tftrace report` lists", count - shown);
+}
+
+static void say_results(struct summary *summary)
+{
+	const struct tft_profile *profile = &summary->profile;
+	const char *view = profile->findings.count ? profile->findings.items->view : tft_views[0].name;
+	bool capped = summary->out && *summary->exported.cap_note;
+
+	say_steps(summary, &profile->sources[profile->main_source]);
+	say_budget(summary, &profile->sources[profile->main_source]);
+	say_findings(summary);
+	say_warnings(summary, MAX_LINES - summary->lines - !!summary->out - capped - 1);
+	if (summary->out)
+		say(summary, "trace: %s; open it at https://ui.perfetto.dev, or run `tftrace view%s`",
+		    tft_short_path(summary->out), summary->inputs);
+	if (capped)
+		say(summary, "%s; for the rest, run `tftrace convert%s --steps A:B -o part.json.gz`",
+		    summary->exported.cap_note, summary->inputs);
+	if (strcmp(view, tft_views[0].name) != 0)
+		say(summary, "next: `tftrace report%s`, then add `--view %s`", summary->inputs, view);
+	else
+		say(summary, "next: `tftrace report%s`", summary->inputs);
+}
+
+static void say_nothing_recorded(struct summary *summary)
+{
+	bool is_missing = false, was_paused = false;
+
+	tft_for_each(source, &summary->trace->sources) {
+		was_paused |= source->blind.count > 0;
+		tft_for_each(feature, &source->features)
+			is_missing |= feature->state == TFT_FEATURE_MISSING;
+	}
+	say(summary, "no op or call was recorded: %s",
+	    is_missing   ? "TensorFlow could not be hooked"
+	    : was_paused ? "none ran while recording was on"
+	                 : "the program ran none");
+	say_warnings(summary, MAX_LINES - summary->lines - 2);
+	if (summary->out)
+		say(summary, "trace: %s", tft_short_path(summary->out));
+	say(summary, "next: `tftrace doctor -- COMMAND` shows the state of each hook");
+}
+
+static int summarise(struct summary *summary, char *const *inputs, size_t count,
+                     const struct tft_open_options *open_options)
+{
+	static const struct tft_export_options capped = { .max_events = TFT_VIEWABLE_EVENTS };
+	int status = tft_trace_open(summary->trace, inputs, count, open_options);
+
+	if (!status)
+		status = tft_profile_build(&summary->profile, summary->trace,
+		                           &(struct tft_profile_options){ 0 });
+	if (status)
+		return status;
+	for (size_t i = 0; i < count; i++)
+		summary->inputs = JOIN(summary, "%s %s", summary->inputs, shell_word(summary, inputs[i]));
+	/* The figures are worth having even if the trace cannot be written. */
+	if (summary->out)
+		status = tft_export(summary->trace, summary->out, &capped, &summary->exported);
+	if (status)
+		summary->out = NULL;
+	if (summary->trace->sources.count &&
+	    summary->profile.sources[summary->profile.main_source].slice_count)
+		say_results(summary);
+	else
+		say_nothing_recorded(summary);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct tft_flag flags[] = {
+		{ "output", 'o', "TRACE", "also write a Chrome trace of at most a million events",
+		  tft_flag_text, offsetof(struct summary, out) },
+		{ 0 },
+	};
+	struct summary summary = { .inputs = "" };
+	struct tft_open_options open_options = { 0 };
+	const struct tft_flag_set sets[] = { { flags, &summary }, { tft_open_flags, &open_options } };
+	int first = tft_flags_parse(&tft_summary_command, sets, TFT_COUNT_OF(sets), argc, argv);
+	int status = TFT_EXIT_DONE;
+
+	for (int i = first; summary.out && !status && i < argc; i++)
+		if (tft_same_file(argv[i], summary.out))
+			status = tft_usage_error(&tft_summary_command, "%s is an input; name another TRACE",
+			                         summary.out);
+	summary.trace = tft_trace_new();
+	if (!status && summarise(&summary, argv + first, argc - first, &open_options))
+		status = TFT_EXIT_FAILED;
+	tft_profile_free(&summary.profile);
+	tft_trace_free(summary.trace);
+	free(open_options.offsets.items);
+	return status;
+}
+
+const struct tft_command tft_summary_command = {
+	.name = "summary",
+	.operands = "[INPUT...]",
+	.summary = "Print the dozen lines that end a traced run",
+	.details = "They give the step time, where the run's time went, and the top three findings.\n"
+	           "The default INPUT is tftrace-latest.",
+	.example = "tftrace summary tftrace-latest -o trace.json.gz",
+	.run = run,
+};
