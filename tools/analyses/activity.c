@@ -111,7 +111,7 @@ bool tft_site_synchronises(const struct tft_site *site)
 {
 	return site->kind == TFT_KIND_CUDA &&
 	       (strstr(site->name, "Synchronize") ||
-	        (strstr(site->name, "Memcpy") && !strstr(site->name, "Async")));
+	        (matches("cu*Memcpy*", site->name) && !strstr(site->name, "Async")));
 }
 
 bool tft_site_receives(const struct tft_site *site)
@@ -148,7 +148,8 @@ bool tft_stack_saves_checkpoint(const struct tft_stack *stack)
 
 		if (matches("?(_)@(save|write)?(_model|_weights*|_checkpoint|_and_return_nodes)",
 		            frame->function) &&
-		    matches("*/@(tensorflow*|?(tf_)keras)/*@(checkpoint|sav|callbacks|tracking/util|"
+		    matches("*/@(tensorflow*|?(tf_)keras)/*@(checkpoint|sav|callbacks|tracking/"
+		            "util|"
 		            "engine/|models/)*",
 		            frame->file))
 			return true;
@@ -197,7 +198,8 @@ const char *tft_frame_label(struct tft_trace *trace, const struct tft_frame *fra
 {
 	if (!frame)
 		return "";
-	return tft_intern_format(trace, "%s (%s)", frame->function, tft_file_name(tft_frame_location(trace, frame)));
+	return tft_intern_format(trace, "%s (%s)", frame->function,
+	                         tft_file_name(tft_frame_location(trace, frame)));
 }
 
 static const struct tft_arg *find_arg(const struct tft_trace *trace, const struct tft_event *event,

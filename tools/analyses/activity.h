@@ -4,21 +4,21 @@
 #include "tools/analyses/profile.h"
 
 /* Where several go on at once, the instant goes to the first.   id, part */
-#define TFT_ACTIVITIES(X)                                                                  \
-	X(COMPILE, COMPILE)                                                                \
-	X(KERNEL, COMPUTE)                                                                 \
-	X(OP, COMPUTE)                                                                     \
-	X(CHECKPOINT, CHECKPOINT)                                                          \
-	X(COPY, COPY)                                                                      \
-	X(INPUT, INPUT)                                                                    \
-	X(CLUSTER, COMPUTE) /* an XLA cluster, between its thunks */                       \
-	X(COMMUNICATION, COMMUNICATION)                                                    \
-	X(PY_FUNCTION, PYTHON)                                                             \
-	X(WAIT, IDLE) /* in TensorFlow, with no op running */                              \
-	X(SAMPLE, PYTHON)                                                                  \
-	X(NONE, IDLE) /* always going on, so the ones below never get an instant */        \
-	X(BACKGROUND_OP, IDLE)                                                             \
-	X(BACKGROUND_PYTHON, IDLE)                                                         \
+#define TFT_ACTIVITIES(X)                                                           \
+	X(COMPILE, COMPILE)                                                         \
+	X(KERNEL, COMPUTE)                                                          \
+	X(OP, COMPUTE)                                                              \
+	X(CHECKPOINT, CHECKPOINT)                                                   \
+	X(COPY, COPY)                                                               \
+	X(INPUT, INPUT)                                                             \
+	X(CLUSTER, COMPUTE) /* an XLA cluster, between its thunks */                \
+	X(COMMUNICATION, COMMUNICATION)                                             \
+	X(PY_FUNCTION, PYTHON)                                                      \
+	X(WAIT, IDLE) /* in TensorFlow, with no op running */                       \
+	X(SAMPLE, PYTHON)                                                           \
+	X(NONE, IDLE) /* always going on, so the ones below never get an instant */ \
+	X(BACKGROUND_OP, IDLE)                                                      \
+	X(BACKGROUND_PYTHON, IDLE)                                                  \
 	X(INHERITED, IDLE) /* whatever the slice around it is doing */
 
 enum tft_activity {

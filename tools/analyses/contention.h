@@ -11,8 +11,8 @@
 /* Zeroed but for `cores`, which is NAN if unknown. */
 struct tft_contention {
 	double cores;
-	double lost;    /* wall time */
-	double overlap; /* the background ops' summed time beside the steps' ops */
+	double lost;                    /* wall time */
+	double overlap;                 /* the background ops' summed time beside the steps' ops */
 	double core_time, sampled_time; /* from the CPU samples of steady steps */
 	/* Since the last sample. */
 	double lost_if_saturated, lost_otherwise, step_time;

@@ -14,9 +14,12 @@
 
 #include "tools/analyses/steps.h"
 #include "tools/analyses/views/views.h"
+#include "tools/base/map.h"
 
 /* Of one step. Past it, the rest of the step shows as one wait. */
 #define MAX_NODES 1000000
+/* Device work that starts this long after it could have has waited for another stream. */
+#define OTHER_STREAM_WAIT 20000
 
 enum role {
 	ROLE_WORK,
@@ -30,10 +33,11 @@ struct node {
 	int64_t start, end;
 	uint64_t run, correlation;
 	uint32_t site, owner, track, stack;
-	uint32_t previous; /* the work before it on its track */
-	uint32_t namesake; /* the op before it that has its name */
-	uint32_t host;     /* of a driver call: the op that made it */
-	uint32_t sync;     /* its last blocking driver call; of such a call, the one before */
+	uint32_t previous;     /* the work before it on its track */
+	uint32_t namesake;     /* the op before it that has its name */
+	uint32_t host;         /* of a driver call: the op that made it */
+	uint32_t sync;         /* its last blocking driver call */
+	uint32_t earlier_sync; /* of such a call */
 	enum role role;
 	enum tft_activity activity;
 	bool on_device;
@@ -72,19 +76,27 @@ static enum role role_of(const struct tft_site *site, enum tft_activity activity
 static void connect(struct graph *graph, uint32_t number, const struct tft_site *site)
 {
 	struct node *node = tft_at(&graph->nodes, number);
-	uint64_t *last = tft_map_at(&graph->last_on_track, node->track);
+	uint32_t home = graph->trace->tracks.items[node->track].home;
+	uint64_t *last = tft_map_at(&graph->last_on_track, node->on_device ? home : node->track);
 	struct node *before = tft_at(&graph->nodes, *last);
-	bool nested = *last && before->end > node->start;
+	bool nested = *last && !node->on_device && before->end > node->start;
 
 	if (node->role == ROLE_COVER) {
 		*tft_push(&graph->covers) = number;
 		graph->has_runs |= tft_kind_is_run(site->kind);
 	} else if (node->role == ROLE_DRIVER) {
-		node->host = nested ? *last : 0;
+		/* A call outside any op stands in for one. */
+		if (!nested) {
+			node->role = ROLE_WORK;
+			node->previous = *last;
+			*last = number;
+			before = node;
+		}
+		node->host = *last;
 		if (node->correlation)
 			*tft_map_at(&graph->launches, node->correlation) = number;
-		if (nested && tft_site_synchronises(site)) {
-			node->sync = before->sync;
+		if (tft_site_synchronises(site)) {
+			node->earlier_sync = before->sync;
 			before->sync = number;
 		}
 	} else if (node->role == ROLE_WORK && nested && before->activity != TFT_ACTIVITY_CLUSTER) {
@@ -126,7 +138,7 @@ static void add_node(struct graph *graph, const struct tft_event *event)
 		.track = event->track,
 		.stack = event->stack,
 		.role = role_of(site, activity),
-		.activity = activity,
+		.activity = activity == TFT_ACTIVITY_INHERITED ? TFT_ACTIVITY_OP : activity,
 		.on_device = track->on_device,
 	};
 	connect(graph, graph->nodes.count - 1, site);
@@ -246,6 +258,9 @@ static struct edge predecessor(struct graph *graph, const struct node *node)
 	else if (!consider_inputs(graph, &best, node) || !best.to)
 		consider(graph, &best, last_ended(graph, node->start, false, 0), node->start, "");
 	consider(graph, &best, node->previous, node->start, node->on_device ? "stream" : "thread");
+	if (node->on_device && best.to && best.time + OTHER_STREAM_WAIT < node->start)
+		consider(graph, &best, last_ended(graph, node->start, true, best.time), node->start,
+		         "device");
 	return best;
 }
 
@@ -254,12 +269,12 @@ static struct edge blocking_work(const struct graph *graph, const struct node *n
 {
 	struct edge best = { .kind = "" };
 
-	for (uint32_t i = node->sync; i && !best.to; i = graph->nodes.items[i].sync) {
+	for (uint32_t i = node->sync; i && !best.to; i = graph->nodes.items[i].earlier_sync) {
 		const struct node *call = &graph->nodes.items[i];
 
 		if (call->end <= until)
-			consider(graph, &best, last_ended(graph, call->end, true, call->start), call->end,
-			         "device");
+			consider(graph, &best, last_ended(graph, call->end, true, call->start),
+			         call->end, "device");
 	}
 	return best;
 }
@@ -273,16 +288,18 @@ static void walk(struct graph *graph, struct tft_path *bare)
 	consider(graph, &edge, last_ended(graph, time, false, 0), time, "");
 	while (edge.to && time > graph->start) {
 		struct node *node = &graph->nodes.items[edge.to];
+		uint32_t site = node->owner ? node->owner : node->site;
 		struct tft_link link = {
 			.end = edge.time,
-			.site = node->site,
+			.site = site,
 			.track = node->track,
 			.part = tft_activity_parts[node->activity],
-			.name = tft_site_name(&graph->trace->sites.items[node->site]),
+			.name = tft_site_name(&graph->trace->sites.items[site]),
 		};
 
 		if (edge.time < time)
-			*tft_push(&bare->links) = (struct tft_link){ .start = edge.time, .end = time };
+			*tft_push(&bare->links) =
+				(struct tft_link){ .start = edge.time, .end = time };
 		edge = blocking_work(graph, node, link.end);
 		/* The walk may come back to it, for the launch. */
 		node->visited = !edge.to;
@@ -302,7 +319,8 @@ static void name_wait(const struct graph *graph, struct tft_link *link, const st
 	const struct tft_source *source =
 		&graph->trace->sources.items[graph->trace->steps.items[graph->path->step].source];
 	const struct tft_frame *frame = tft_blamed_frame(graph->trace, cover ? cover->stack : 0);
-	bool in_python = !cover && graph->has_runs && *tft_source_property(source, TFT_PROPERTY_PYTHON);
+	bool in_python =
+		!cover && graph->has_runs && *tft_source_property(source, TFT_PROPERTY_PYTHON);
 
 	link->after = "";
 	link->part = in_python ? TFT_PART_PYTHON : TFT_PART_IDLE;
@@ -322,15 +340,17 @@ static void name_wait(const struct graph *graph, struct tft_link *link, const st
 static void append(struct graph *graph, struct tft_link link, const struct node *cover)
 {
 	struct tft_path *path = graph->path;
-	struct tft_link *last = path->links.count ? &path->links.items[path->links.count - 1] : NULL;
+	struct tft_link *last =
+		path->links.count ? &path->links.items[path->links.count - 1] : NULL;
 
 	if (cover && cover->activity == TFT_ACTIVITY_COMPILE) {
 		link.site = cover->site;
 		link.track = cover->track;
 		link.part = TFT_PART_COMPILE;
 		link.after = "";
-		link.name = tft_intern_format(graph->trace, "(compiling %s)",
-		                              graph->trace->sites.items[cover->site].name);
+		link.name =
+			tft_intern_format(graph->trace, "(compiling %s)",
+		                          tft_site_name(&graph->trace->sites.items[cover->site]));
 	} else if (!link.site) {
 		name_wait(graph, &link, cover);
 	}
@@ -350,7 +370,8 @@ static void cover_links(struct graph *graph, const struct tft_path *bare)
 	for (size_t i = bare->links.count; i-- > 0;) {
 		struct tft_link link = bare->links.items[i];
 
-		for (int64_t end = link.end; link.start < end; link.start = link.end, link.after = "") {
+		for (int64_t end = link.end; link.start < end;
+		     link.start = link.end, link.after = "") {
 			const struct node *cover = NULL;
 			size_t kept = 0;
 
@@ -384,8 +405,11 @@ static void finish(struct graph *graph)
 	walk(graph, &bare);
 	cover_links(graph, &bare);
 	if (graph->complete_until < graph->end) {
-		append(graph, (struct tft_link){ .start = graph->complete_until, .end = graph->end }, NULL);
-		tft_trace_warn(graph->trace, "a critical path follows only the first %s slices of its step",
+		append(graph,
+		       (struct tft_link){ .start = graph->complete_until, .end = graph->end },
+		       NULL);
+		tft_trace_warn(graph->trace,
+		               "a critical path follows only the first %s slices of its step",
 		               TFT_COUNT(MAX_NODES));
 	}
 	free(bare.links.items);

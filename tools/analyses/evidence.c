@@ -44,9 +44,10 @@ void tft_evidence_add_compilation(struct tft_evidence *evidence, struct tft_trac
                                   const struct tft_event *event, uint32_t stack)
 {
 	const struct tft_site *site = &trace->sites.items[event->site];
-	const char *function = python_name(trace, site->name);
+	const char *function = python_name(trace, tft_site_name(site));
 	const char *changed = tft_arg_text(trace, event, "changed");
-	uint64_t *number = tft_map_at(&evidence->compilations_by_name, key_of(site->kind, function));
+	uint64_t *number =
+		tft_map_at(&evidence->compilations_by_name, key_of(site->kind, function));
 	struct tft_compilations *group;
 
 	if (!*number) {
@@ -60,7 +61,7 @@ void tft_evidence_add_compilation(struct tft_evidence *evidence, struct tft_trac
 	group = tft_at(&evidence->compilations, *number - 1);
 	/* A first call can trace twice, and two functions can share a name: the recorder knows. */
 	if (site->kind == TFT_KIND_TRACING ? *tft_arg_text(trace, event, "retrace") != 0
- : group->count != 0) {
+	                                   : group->count != 0) {
 		group->repeats++;
 		group->repeat_time += (double)event->duration;
 	}

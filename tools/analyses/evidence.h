@@ -7,9 +7,9 @@
 
 /* Wall time sampled in one Python stack after start-up. */
 struct tft_sampled {
-	double in_loop;    /* up to the end of the last step */
+	double in_loop; /* up to the end of the last step */
 	double after_loop;
-	double feeding;    /* on the input pipeline's threads; summed, not wall time */
+	double feeding; /* on the input pipeline's threads; summed, not wall time */
 };
 
 /* The outermost traces, optimisations or compilations of one function. */
@@ -33,7 +33,7 @@ struct tft_evidence {
 	int64_t loop_time;                /* their sum */
 	uint64_t eager_runs;              /* in steady steps */
 	uint64_t kernels;                 /* likewise, */
-	double kernel_time;              /* with their summed time */
+	double kernel_time;               /* with their summed time */
 	struct {
 		uint64_t count;
 		uint32_t stack;

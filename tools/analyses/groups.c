@@ -50,18 +50,21 @@ void tft_group_ops(struct tft_groups *groups, const struct tft_profile *profile,
 		/* Thunks of one type are "dot.3", "dot.17". */
 		if (site->kind == TFT_KIND_XLA)
 			type = tft_intern_bytes(profile->trace, type, strcspn(type, "."));
-		tft_tally_add(&tft_group_at(groups, by_type ? type : tft_site_name(site), type, i)->tally,
-		              &profile->sites.items[i]);
+		tft_tally_add(
+			&tft_group_at(groups, by_type ? type : tft_site_name(site), type, i)->tally,
+			&profile->sites.items[i]);
 	}
 }
 
-void tft_group_kind(struct tft_groups *groups, const struct tft_profile *profile, enum tft_kind kind)
+void tft_group_kind(struct tft_groups *groups, const struct tft_profile *profile,
+                    enum tft_kind kind)
 {
 	for (uint32_t i = 1; i < profile->sites.count; i++) {
 		const struct tft_site *site = &profile->trace->sites.items[i];
 
 		if (site->kind == kind && profile->sites.items[i].count)
-			tft_tally_add(&tft_group_at(groups, site->name, site->name, i)->tally, &profile->sites.items[i]);
+			tft_tally_add(&tft_group_at(groups, site->name, site->name, i)->tally,
+			              &profile->sites.items[i]);
 	}
 }
 
@@ -73,10 +76,12 @@ const char *tft_forward_name(struct tft_trace *trace, const char *node, bool *is
 
 	*is_backward = false;
 	while ((part = strsep(&rest, "/"))) {
-		if (rest && !fnmatch("@(gradient_tape|gradients)?(_+([0-9]))", part, FNM_EXTMATCH)) {
+		if (rest &&
+		    !fnmatch("@(gradient_tape|gradients)?(_+([0-9]))", part, FNM_EXTMATCH)) {
 			*is_backward = true;
 			end = name;
-		} else if (rest && *is_backward && !fnmatch("*_grad?(_+([0-9]))", part, FNM_EXTMATCH)) {
+		} else if (rest && *is_backward &&
+		           !fnmatch("*_grad?(_+([0-9]))", part, FNM_EXTMATCH)) {
 			end = stpcpy(end, part);
 			break;
 		} else if (!rest || fnmatch("*PartitionedCall*", part, 0)) {

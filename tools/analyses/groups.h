@@ -28,7 +28,8 @@ bool tft_is_counted_op(const struct tft_site *site, const struct tft_tally *tall
 void tft_group_ops(struct tft_groups *groups, const struct tft_profile *profile, bool by_type);
 
 /* The profile's sites of one kind, by name. */
-void tft_group_kind(struct tft_groups *groups, const struct tft_profile *profile, enum tft_kind kind);
+void tft_group_kind(struct tft_groups *groups, const struct tft_profile *profile,
+                    enum tft_kind kind);
 
 /* An op's name without what marks it as a gradient or as inlined: "model/dense/MatMul". */
 const char *tft_forward_name(struct tft_trace *trace, const char *node, bool *is_backward);

@@ -59,7 +59,8 @@ static void warn_of_missing_hooks(struct tft_trace *trace)
 	tft_for_each(source, &trace->sources) {
 		tft_for_each(feature, &source->features) {
 			if (feature->state == TFT_FEATURE_MISSING && !is_warned_of(trace, feature))
-				tft_trace_warn(trace, "%s not recorded: %s", feature->name, feature->text);
+				tft_trace_warn(trace, "%s not recorded: %s", feature->name,
+				               feature->text);
 		}
 	}
 }
@@ -89,6 +90,7 @@ void tft_tally_add(struct tft_tally *sum, const struct tft_tally *tally)
 	sum->steady_wall += tally->steady_wall;
 	sum->background += tally->background;
 	sum->launches += tally->launches;
+	sum->bursts += tally->bursts;
 	sum->device += tally->device;
 	sum->waited += tally->waited;
 	tft_histogram_merge(&sum->durations, &tally->durations);

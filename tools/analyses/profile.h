@@ -92,9 +92,9 @@ struct tft_source_profile {
 	enum tft_phase main_phase; /* training, or else the one that took longest */
 	uint64_t slice_count;      /* other than steps and Python samples */
 	bool has_memory_events;
-	double cores;              /* usable; NAN if unknown */
-	double cores_used;         /* on average during steps; NAN if unknown */
-	int64_t device_busy;       /* wall time in steady steps with work on a device */
+	double cores;        /* usable; NAN if unknown */
+	double cores_used;   /* on average during steps; NAN if unknown */
+	int64_t device_busy; /* wall time in steady steps with work on a device */
 };
 
 /* The selected slices of one site. */
@@ -104,18 +104,19 @@ struct tft_tally {
 	double squares; /* of the durations */
 	double wall;
 	double steady_wall;             /* the part of `wall` in steps after the warm-up */
-	double background;             /* the part of `self` spent for the input pipeline */
+	double background;              /* the part of `self` spent for the input pipeline */
 	uint64_t launches;              /* an op's kernels and copies, */
-	double device;                 /* and their time */
-	double waited;                 /* an input stage: how long it kept the program waiting */
+	uint64_t bursts;                /* the unbroken rows that they form on their streams, */
+	double device;                  /* and their time */
+	double waited;                  /* an input stage: how long it kept the program waiting */
 	struct tft_histogram durations; /* only if `distributions` was asked for */
 };
 
 /* Wall time by the code that it is charged to. */
 struct tft_stack_tally {
-	double ops;    /* that it created or called */
-	double python; /* sampled in it */
-	double other;  /* its calls' waiting, compiling and overhead */
+	double ops;      /* that it created or called */
+	double python;   /* sampled in it */
+	double other;    /* its calls' waiting, compiling and overhead */
 	double pipeline; /* summed time of its ops and Python in the input pipeline */
 };
 

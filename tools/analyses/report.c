@@ -16,7 +16,7 @@ const struct tft_view tft_views[] = {
 const size_t tft_view_count = TFT_COUNT_OF(tft_views);
 
 const char tft_no_steps[] = "No steps were found. They are told from calls that repeat, so record "
-                            "at least a few turns of the loop; a profile needs step markers.";
+			    "at least a few turns of the loop; a profile needs step markers.";
 
 const struct tft_view *tft_view_find(const char *name)
 {
@@ -64,7 +64,8 @@ const char *tft_no_data(const struct tft_profile *profile, const char *name, con
 {
 	tft_for_each(source, &profile->trace->sources) {
 		tft_for_each(feature, &source->features) {
-			if (feature->state == TFT_FEATURE_MISSING && strcasestr(feature->name, name))
+			if (feature->state == TFT_FEATURE_MISSING &&
+			    strcasestr(feature->name, name))
 				return tft_intern_format(profile->trace, "Not recorded (%s): %s.",
 				                         feature->name, feature->text);
 		}

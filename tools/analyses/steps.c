@@ -232,6 +232,7 @@ const char *tft_step_cause(const struct tft_profile *profile, uint32_t index)
 			grown = part;
 	named = measured->culprit && measured->culprit_part == grown;
 	return tft_intern_format(trace, "%s%s +%s%s%s", measured->warmup ? "warm-up: " : "",
-	                         tft_part_labels[grown].title, TFT_TIME(parts[grown] - usual[grown]),
-	                         named ? " in " : "", named ? culprit_name(trace, measured) : "");
+	                         tft_part_labels[grown].title,
+	                         TFT_TIME(parts[grown] - usual[grown]), named ? " in " : "",
+	                         named ? culprit_name(trace, measured) : "");
 }

@@ -6,6 +6,7 @@
  * lanes without visiting them, an activity keeps the running sum of what one lane has earned: a
  * slice gets the growth of that sum while it is innermost.
  */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -52,6 +53,7 @@ struct slice {
 
 struct lane {
 	TFT_ARRAY(struct slice) open;
+	uint32_t last_owner, last_step; /* on a device */
 	bool known;
 	bool on_device;
 	bool repeats;
@@ -208,7 +210,8 @@ static inline void spend(struct sweep *sweep, int64_t time)
 		unsigned ops = MAX(1, busy[TFT_ACTIVITY_OP] + busy[TFT_ACTIVITY_KERNEL]);
 
 		ledger->op_time += length * ops;
-		if (sweep->going_on & BACKGROUND && ledger->steady && activity != TFT_ACTIVITY_KERNEL)
+		if (sweep->going_on & BACKGROUND && ledger->steady &&
+		    activity != TFT_ACTIVITY_KERNEL)
 			tft_contention_add(&sweep->evidence->contention, length, ops,
 			                   busy[TFT_ACTIVITY_BACKGROUND_OP],
 			                   busy[TFT_ACTIVITY_BACKGROUND_PYTHON]);
@@ -260,9 +263,11 @@ static inline void settle(struct sweep *sweep, const struct slice *slice)
 	}
 	if (slice->wall > sweep->ledger.culprit.excess && facts->kind != TFT_KIND_PYTHON &&
 	    part != TFT_PART_INPUT) {
-		double usual = part == TFT_PART_COMPUTE && calls > 1 ? tally->wall / (calls - 1) : 0;
+		double usual =
+			part == TFT_PART_COMPUTE && calls > 1 ? tally->wall / (calls - 1) : 0;
 
-		suspect(sweep, (struct tft_culprit){ slice->wall - usual, slice->charged, part, false });
+		suspect(sweep,
+		        (struct tft_culprit){ slice->wall - usual, slice->charged, part, false });
 	}
 	if (facts->shuffles && slice->children >= REFILL_ELEMENTS)
 		settle_shuffle(sweep, slice);
@@ -354,6 +359,18 @@ static void note_call(struct sweep *sweep, const struct tft_event *event, struct
 		tft_evidence_add_compilation(sweep->evidence, sweep->trace, event, slice->stack);
 }
 
+static void count_launch(struct sweep *sweep, const struct tft_event *event, struct tft_tally *op)
+{
+	struct lane *stream = &sweep->lanes.items[sweep->trace->tracks.items[event->track].home];
+	uint32_t owner = op - sweep->evidence->sites.items;
+
+	op->launches++;
+	op->bursts += stream->last_owner != owner || stream->last_step != event->step;
+	op->device += (double)event->duration;
+	stream->last_owner = owner;
+	stream->last_step = event->step;
+}
+
 static void count_slice(struct sweep *sweep, const struct tft_event *event,
                         const struct slice *slice, const struct slice *parent, bool on_device)
 {
@@ -375,16 +392,16 @@ static void count_slice(struct sweep *sweep, const struct tft_event *event,
 		evidence->kernel_time += duration;
 	}
 	if (on_device && (slice->charged != event->site || kind == TFT_KIND_OP)) {
-		tallies[slice->charged].launches++;
-		tallies[slice->charged].device += duration;
+		count_launch(sweep, event, &tallies[slice->charged]);
 		if (kind == TFT_KIND_OP)
 			return;
 	}
 	tft_tally_count(tally, event->duration);
 	if (slice->background)
-tally->background += duration;
-if (slice->background && sweep->facts.items[event->site].activity == TFT_ACTIVITY_OP)
-tft_at(&sweep->profile->stacks, sweep->facts.items[event->site].origin)->pipeline += duration;
+		tally->background += duration;
+	if (slice->background && sweep->facts.items[event->site].activity == TFT_ACTIVITY_OP)
+		tft_at(&sweep->profile->stacks, sweep->facts.items[event->site].origin)->pipeline +=
+			duration;
 	if (sweep->profile->options.distributions)
 		tft_histogram_add(&tally->durations, event->duration);
 }
@@ -396,7 +413,8 @@ static inline uint32_t stack_of(const struct sweep *sweep, const struct tft_even
 
 	if (origin || event->stack)
 		return origin ? origin : event->stack;
-	return parent && parent->stack ? parent->stack : sweep->run_stacks[event->run % RECENT_RUNS];
+	return parent && parent->stack ? parent->stack
+	                               : sweep->run_stacks[event->run % RECENT_RUNS];
 }
 
 static void begin_slice(struct sweep *sweep, const struct tft_event *event, struct lane *lane)
@@ -412,7 +430,8 @@ static void begin_slice(struct sweep *sweep, const struct tft_event *event, stru
 	slice->input_wait_before = ledger->spent[TFT_ACTIVITY_INPUT];
 	slice->site = slice->charged = event->site;
 	slice->activity = nested_activity(own, parent, facts->kind, lane);
-	slice->selected = event->step ? sweep->profile->steps[event->step].selected : ledger->selected;
+	slice->selected =
+		event->step ? sweep->profile->steps[event->step].selected : ledger->selected;
 	slice->steady = ledger->steady;
 	slice->starting = ledger->starting;
 	slice->loop_over = ledger->loop_over;
@@ -424,7 +443,7 @@ static void begin_slice(struct sweep *sweep, const struct tft_event *event, stru
 		slice->charged = parent->charged;
 	slice->stack = stack_of(sweep, event, slice, parent);
 	slice->stage = facts->kind == TFT_KIND_INPUT ? event->site : parent ? parent->stage : 0;
-	
+
 	if (facts->activity == TFT_ACTIVITY_COMPILE || facts->kind == TFT_KIND_PYTHON ||
 	    tft_kind_is_run(facts->kind))
 		note_call(sweep, event, slice, parent);
@@ -436,7 +455,8 @@ static void begin_slice(struct sweep *sweep, const struct tft_event *event, stru
 		suspend(sweep, parent);
 	}
 	resume(sweep, slice);
-	tft_heap_push(&sweep->endings, (struct tft_rank){ .key = slice->end, .value = event->track });
+	tft_heap_push(&sweep->endings,
+	              (struct tft_rank){ .key = slice->end, .value = event->track });
 }
 
 static void take_slice(struct sweep *sweep, const struct tft_event *event)
@@ -450,9 +470,9 @@ static void take_slice(struct sweep *sweep, const struct tft_event *event)
 	if (kind == TFT_KIND_PYTHON && (lane->feeds || event->background)) {
 		double time = sweep->ledger.selected ? (double)event->duration : 0;
 
-tft_at(&sweep->evidence->samples, event->stack)->feeding += time;
-tft_at(&sweep->profile->stacks, event->stack)->pipeline += time;
-return;
+		tft_at(&sweep->evidence->samples, event->stack)->feeding += time;
+		tft_at(&sweep->profile->stacks, event->stack)->pipeline += time;
+		return;
 	}
 	if (kind != TFT_KIND_PYTHON) {
 		sweep->profile->sources[sweep->evidence->source].slice_count++;
@@ -487,8 +507,8 @@ static int take_events(struct sweep *sweep, const struct tft_source *source)
 			take_slice(sweep, &event);
 		else if (event.type == TFT_EVENT_COUNTER)
 			take_counter(sweep, &event);
-else if (event.type == TFT_EVENT_MEMORY)
-sweep->profile->sources[sweep->evidence->source].has_memory_events = true;
+		else if (event.type == TFT_EVENT_MEMORY)
+			sweep->profile->sources[sweep->evidence->source].has_memory_events = true;
 		if (++count % PROGRESS_EVERY == 0)
 			tft_progress("measuring", count, source->event_count);
 	}

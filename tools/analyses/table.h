@@ -30,7 +30,7 @@ enum tft_column_hint {
 	TFT_HINT_BAR = 1 << 2,       /* a percentage that is also drawn */
 	TFT_HINT_SIGNED = 1 << 3,    /* a change, shown with its sign */
 	TFT_HINT_EXTRA = 1 << 4,     /* more than a terminal has room for */
-	TFT_HINT_TREE = 1 << 5,      /* the column before holds its full path, and the next its depth */
+	TFT_HINT_TREE = 1 << 5, /* the column before holds its full path, and the next its depth */
 };
 
 struct tft_column {
@@ -55,13 +55,13 @@ struct tft_table {
 	const char *note; /* how to read it, or NULL */
 	const struct tft_column *columns;
 	size_t column_count;
-	bool whole;       /* short and meant to be read in full: no default --top cuts it */
-	bool rearranged;  /* sorted or filtered on request, so a tree is a tree no more */
+	bool whole;      /* short and meant to be read in full: no default --top cuts it */
+	bool rearranged; /* sorted or filtered on request, so a tree is a tree no more */
 	const struct tft_column *sorted_by; /* on request, or NULL */
 	const char *weight_key; /* a tree: a cut keeps the rows that are largest in this column */
-	size_t row_count; /* to be shown */
-	size_t rows_cut;  /* by tft_table_cut() */
-	uint32_t *order;  /* the stored row at each position, or NULL for the same */
+	size_t row_count;       /* to be shown */
+	size_t rows_cut;        /* by tft_table_cut() */
+	uint32_t *order;        /* the stored row at each position, or NULL for the same */
 	TFT_ARRAY(union tft_cell) cells;
 	/* A table too long to be stored has no cells, and makes each row when asked. */
 	void (*make_row)(const void *context, size_t row, union tft_cell *cells);

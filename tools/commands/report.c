@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/analyses/request.h"
+#include "tools/analyses/query.h"
 #include "tools/base/message.h"
 #include "tools/commands/commands.h"
 
 struct settings {
-	struct tft_request request;
+	struct tft_query query;
 	const struct tft_view *view;
 	struct tft_view_options view_options;
 };
@@ -44,7 +44,7 @@ static int add_views(struct tft_report *report, const struct settings *settings)
 {
 	int status = 0;
 
-	if (!settings->request.format->all_views)
+	if (!settings->query.format->all_views)
 		return tft_report_add(report, settings->view, &settings->view_options);
 	for (size_t i = 0; !status && i < tft_view_count; i++)
 		status = tft_report_add(report, &tft_views[i], &settings->view_options);
@@ -53,20 +53,20 @@ static int add_views(struct tft_report *report, const struct settings *settings)
 
 static int report_on(const struct settings *settings, char *const *inputs, size_t count)
 {
-	const struct tft_request *request = &settings->request;
+	const struct tft_query *query = &settings->query;
 	struct tft_profile_options options = {
-		.selection = request->selection,
-		.distributions = settings->view->needs_distributions || request->format->all_views,
+		.selection = query->selection,
+		.distributions = settings->view->needs_distributions || query->format->all_views,
 	};
 	struct tft_trace *trace = tft_trace_new();
 	struct tft_profile profile = { 0 };
 	struct tft_report report = { .profile = &profile };
 	int status = TFT_EXIT_FAILED;
 
-	if (!tft_trace_open(trace, inputs, count, &request->open) &&
+	if (!tft_trace_open(trace, inputs, count, &query->open) &&
 	    !tft_selection_resolve(&options.selection, trace) &&
 	    !tft_profile_build(&profile, trace, &options) && !add_views(&report, settings))
-		status = tft_request_answer(request, &report, settings->view->name);
+		status = tft_query_answer(query, &report, settings->view->name);
 	tft_report_free(&report);
 	tft_profile_free(&profile);
 	tft_trace_free(trace);
@@ -78,15 +78,16 @@ static int run(int argc, char **argv)
 	struct settings settings = { .view = tft_views };
 	const struct tft_flag_set sets[] = {
 		{ flags, &settings },
-		{ tft_request_flags, &settings.request },
-		{ tft_open_flags, &settings.request.open },
+		{ tft_query_flags, &settings.query },
+		{ tft_open_flags, &settings.query.open },
 	};
 	int first = tft_flags_parse(&tft_report_command, sets, TFT_COUNT_OF(sets), argc, argv);
-	int status = tft_request_check(&settings.request, &tft_report_command, argv + first, argc - first);
+	int status =
+		tft_query_check(&settings.query, &tft_report_command, argv + first, argc - first);
 
 	if (!status)
 		status = report_on(&settings, argv + first, argc - first);
-	free(settings.request.open.offsets.items);
+	free(settings.query.open.offsets.items);
 	return status;
 }
 
@@ -95,8 +96,9 @@ const struct tft_command tft_report_command = {
 	.name = "report",
 	.operands = "[INPUT...]",
 	.summary = "Say where the time went, what is slow, and what to try",
-	.details = "An INPUT is a recording, a TensorFlow profile, or a folder that holds some; the\n"
-	           "default is tftrace-latest.\n\nviews:" TFT_VIEWS(X),
+	.details =
+		"An INPUT is a recording, a TensorFlow profile, or a folder that holds some; the\n"
+		"default is tftrace-latest.\n\nviews:" TFT_VIEWS(X),
 	.example = "tftrace report --view ops --by type --steps 100:200 --top 10",
 	.run = run,
 };

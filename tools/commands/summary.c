@@ -7,6 +7,7 @@
 #include "tools/analyses/steps.h"
 #include "tools/analyses/units.h"
 #include "tools/base/message.h"
+#include "tools/base/same_file.h"
 #include "tools/commands/commands.h"
 #include "tools/exporters/export.h"
 #include "tools/readers/open.h"
@@ -24,7 +25,8 @@ struct summary {
 	size_t lines;
 };
 
-__attribute__((format(printf, 2, 3))) static void say(struct summary *summary, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void say(struct summary *summary, const char *format,
+                                                      ...)
 {
 	va_list arguments;
 	char *text;
@@ -44,7 +46,8 @@ __attribute__((format(printf, 2, 3))) static void say(struct summary *summary, c
 
 static const char *shell_word(struct summary *summary, const char *path)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:=@";
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:=@";
 	const char *word = "'";
 
 	path = tft_short_path(path);
@@ -62,14 +65,16 @@ static const char *count_steps(struct summary *summary, const struct tft_source_
 
 	return JOIN(summary, "%zu %s%sstep%s, median %s", phase->count,
 	            which == TFT_PHASE_RUN ? "" : tft_phase_name(which),
-	            which == TFT_PHASE_RUN ? "" : " ", TFT_PLURAL(phase->count), TFT_TIME(phase->median));
+	            which == TFT_PHASE_RUN ? "" : " ", TFT_PLURAL(phase->count),
+	            TFT_TIME(phase->median));
 }
 
 static void say_steps(struct summary *summary, const struct tft_source_profile *source)
 {
 	const struct tft_phase_profile *main = &source->phases[source->main_phase];
 	size_t sources = summary->trace->sources.count;
-	const char *line = JOIN(summary, "no steps were found among %s slices", TFT_COUNT(source->slice_count));
+	const char *line = JOIN(summary, "no steps were found among %s slices",
+	                        TFT_COUNT(source->slice_count));
 
 	if (main->count)
 		line = JOIN(summary, "%s, p95 %s", count_steps(summary, source, source->main_phase),
@@ -94,13 +99,16 @@ static void say_budget(struct summary *summary, const struct tft_source_profile 
 		int largest = -1;
 
 		for (int i = 0; i < TFT_BUDGET_COUNT; i++)
-			if (!said[i] && (largest < 0 || source->budget[i] > source->budget[largest]))
+			if (!said[i] &&
+			    (largest < 0 || source->budget[i] > source->budget[largest]))
 				largest = i;
-		if (largest < 0 || !(tft_percent(source->budget[largest], source->wall) >= SMALLEST_PERCENT))
+		if (largest < 0 ||
+		    !(tft_percent(source->budget[largest], source->wall) >= SMALLEST_PERCENT))
 			break;
 		said[largest] = true;
 		line = JOIN(summary, "%s%s %s %.0f%%", line, separator,
-		            largest == TFT_BUDGET_PYTHON ? "Python" : tft_budget_labels[largest].title,
+		            largest == TFT_BUDGET_PYTHON ? "Python"
+		                                         : tft_budget_labels[largest].title,
 		            tft_percent(source->budget[largest], source->wall));
 	}
 	say(summary, "%s", line);
@@ -115,8 +123,9 @@ static void say_findings(struct summary *summary)
 	for (size_t i = 0; i < profile->findings.count && i < MAX_FINDINGS; i++) {
 		const struct tft_finding *finding = &profile->findings.items[i];
 
-		say(summary, "%zu. %s, %s: %s%s%s", i + 1, finding->kind, TFT_TIME(finding->seconds * 1e9),
-		    finding->headline, *finding->location ? ", at " : "", tft_short_path(finding->location));
+		say(summary, "%zu. %s, %s: %s%s%s", i + 1, finding->kind,
+		    TFT_TIME(finding->seconds * 1e9), finding->headline,
+		    *finding->location ? ", at " : "", tft_short_path(finding->location));
 		if (!i)
 			say(summary, "   %s", finding->advice);
 	}
@@ -135,7 +144,8 @@ static void say_warnings(struct summary *summary, size_t room)
 static void say_results(struct summary *summary)
 {
 	const struct tft_profile *profile = &summary->profile;
-	const char *view = profile->findings.count ? profile->findings.items->view : tft_views[0].name;
+	const char *view =
+		profile->findings.count ? profile->findings.items->view : tft_views[0].name;
 	bool capped = summary->out && *summary->exported.cap_note;
 
 	say_steps(summary, &profile->sources[profile->main_source]);
@@ -143,13 +153,16 @@ static void say_results(struct summary *summary)
 	say_findings(summary);
 	say_warnings(summary, MAX_LINES - summary->lines - !!summary->out - capped - 1);
 	if (summary->out)
-		say(summary, "trace: %s; open it at https://ui.perfetto.dev, or run `tftrace view%s`",
+		say(summary,
+		    "trace: %s; open it at https://ui.perfetto.dev, or run `tftrace view%s`",
 		    tft_short_path(summary->out), summary->inputs);
 	if (capped)
-		say(summary, "%s; for the rest, run `tftrace convert%s --steps A:B -o part.json.gz`",
+		say(summary,
+		    "%s; for the rest, run `tftrace convert%s --steps A:B -o part.json.gz`",
 		    summary->exported.cap_note, summary->inputs);
 	if (strcmp(view, tft_views[0].name) != 0)
-		say(summary, "next: `tftrace report%s`, then add `--view %s`", summary->inputs, view);
+		say(summary, "next: `tftrace report%s`, then add `--view %s`", summary->inputs,
+		    view);
 	else
 		say(summary, "next: `tftrace report%s`", summary->inputs);
 }
@@ -185,7 +198,8 @@ static int summarise(struct summary *summary, char *const *inputs, size_t count,
 	if (status)
 		return status;
 	for (size_t i = 0; i < count; i++)
-		summary->inputs = JOIN(summary, "%s %s", summary->inputs, shell_word(summary, inputs[i]));
+		summary->inputs =
+			JOIN(summary, "%s %s", summary->inputs, shell_word(summary, inputs[i]));
 	/* The figures are worth having even if the trace cannot be written. */
 	if (summary->out)
 		status = tft_export(summary->trace, summary->out, &capped, &summary->exported);
@@ -208,14 +222,15 @@ static int run(int argc, char **argv)
 	};
 	struct summary summary = { .inputs = "" };
 	struct tft_open_options open_options = { 0 };
-	const struct tft_flag_set sets[] = { { flags, &summary }, { tft_open_flags, &open_options } };
+	const struct tft_flag_set sets[] = { { flags, &summary },
+		                             { tft_open_flags, &open_options } };
 	int first = tft_flags_parse(&tft_summary_command, sets, TFT_COUNT_OF(sets), argc, argv);
 	int status = TFT_EXIT_DONE;
 
 	for (int i = first; summary.out && !status && i < argc; i++)
 		if (tft_same_file(argv[i], summary.out))
-			status = tft_usage_error(&tft_summary_command, "%s is an input; name another TRACE",
-			                         summary.out);
+			status = tft_usage_error(&tft_summary_command,
+			                         "%s is an input; name another TRACE", summary.out);
 	summary.trace = tft_trace_new();
 	if (!status && summarise(&summary, argv + first, argc - first, &open_options))
 		status = TFT_EXIT_FAILED;
@@ -229,8 +244,9 @@ const struct tft_command tft_summary_command = {
 	.name = "summary",
 	.operands = "[INPUT...]",
 	.summary = "Print the dozen lines that end a traced run",
-	.details = "They give the step time, where the run's time went, and the top three findings.\n"
-	           "The default INPUT is tftrace-latest.",
+	.details =
+		"They give the step time, where the run's time went, and the top three findings.\n"
+		"The default INPUT is tftrace-latest.",
 	.example = "tftrace summary tftrace-latest -o trace.json.gz",
 	.run = run,
 };

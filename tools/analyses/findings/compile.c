@@ -15,22 +15,27 @@ static void find_repeats(const struct tft_case *facts, const struct tft_compilat
 	struct tft_finding finding = {
 		.kind = traced ? "retracing" : "recompiling",
 		.subject = group->function,
-		.advice = traced ? "Pass tensors, not Python numbers or new objects; give tf.function an "
-		                   "input_signature or reduce_retracing=True; and define it outside "
-		                   "the loop."
-		                 : "XLA compiles once for each shape. Pad or bucket the inputs to a few "
-		                   "shapes, batch with drop_remainder=True, or set jit_compile=False.",
+		.advice =
+			traced ? "Pass tensors, not Python numbers or new objects; give "
+				 "tf.function an "
+				 "input_signature or reduce_retracing=True; and define it outside "
+				 "the loop."
+			       : "XLA compiles once for each shape. Pad or bucket the inputs to a "
+				 "few "
+				 "shapes, batch with drop_remainder=True, or set "
+				 "jit_compile=False.",
 		.view = "steps",
 	};
 
 	if (!tft_worth_saving(time, COMPILE_SHARE, facts->work_time))
 		return;
 	finding.location = tft_user_location(facts->trace, group->stack);
-	finding.headline = TFT_SAYING(facts, "%s was %s %s times", group->function,
-	                              traced ? "traced" : "compiled by XLA", TFT_COUNT(group->count));
-	finding.text = TFT_SAYING(facts, "Each repeat took %s%s.",
-	                          TFT_TIME(time / (double)group->repeats),
-	                          optimising ? ", with Grappler's pass over the new graph" : "");
+	finding.headline =
+		TFT_SAYING(facts, "%s was %s %s times", group->function,
+	                   traced ? "traced" : "compiled by XLA", TFT_COUNT(group->count));
+	finding.text =
+		TFT_SAYING(facts, "Each repeat took %s%s.", TFT_TIME(time / (double)group->repeats),
+	                   optimising ? ", with Grappler's pass over the new graph" : "");
 	if (*group->changed)
 		finding.text = TFT_SAYING(facts, "%s The last change of shape: %s.", finding.text,
 		                          group->changed);

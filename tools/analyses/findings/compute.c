@@ -29,8 +29,8 @@ static void add_to_layer(const struct tft_case *facts, struct tft_groups *layers
 	const char *name = tft_forward_name(facts->trace, op->name, &is_backward);
 	const char *slash = strchr(name, '/'), *suffix = strstr(op->type, "Backprop");
 	struct tft_group *layer;
-	const char *type = suffix ? tft_intern_bytes(facts->trace, op->type, suffix - op->type)
-	                          : op->type;
+	const char *type =
+		suffix ? tft_intern_bytes(facts->trace, op->type, suffix - op->type) : op->type;
 
 	if (!slash)
 		return;
@@ -54,27 +54,31 @@ static void report_hot(const struct tft_case *facts, const struct tft_group *hot
 		.kind = "hot-op",
 		.subject = tft_site_name(site),
 		.location = tft_user_location(facts->trace, site->origin),
-		.advice = "Only this op's cost matters. Shrink its inputs, compute it less often, or "
-		          "try mixed precision or a faster device. TFTRACE_SHAPES=1 records its shapes.",
+		.advice =
+			"Only this op's cost matters. Shrink its inputs, compute it less often, or "
+			"try mixed precision or a faster device. TFTRACE_SHAPES=1 records its "
+			"shapes.",
 		.view = "ops",
 	};
 
-	finding.headline = TFT_SAYING(facts, "%s (%s)%s takes %.0f%% of the time", finding.subject,
-	                              site->name, with_gradients ? ", with its gradients," : "",
-	                              tft_percent(time, whole));
+	finding.headline =
+		TFT_SAYING(facts, "%s (%s)%s takes %.0f%% of the time", finding.subject, site->name,
+	                   with_gradients ? ", with its gradients," : "", tft_percent(time, whole));
 	if (facts->steady_steps)
-		finding.text = TFT_SAYING(facts, "That is %s of a mean step of %s, on the wall clock.",
-		                          TFT_TIME(time / facts->steady_steps),
-		                          TFT_TIME(whole / facts->steady_steps));
+		finding.text =
+			TFT_SAYING(facts, "That is %s of a mean step of %s, on the wall clock.",
+		                   TFT_TIME(time / facts->steady_steps),
+		                   TFT_TIME(whole / facts->steady_steps));
 	else
-		finding.text = TFT_SAYING(facts, "That is %s of %s, on the wall clock.", TFT_TIME(time),
-		                          TFT_TIME(whole));
+		finding.text = TFT_SAYING(facts, "That is %s of %s, on the wall clock.",
+		                          TFT_TIME(time), TFT_TIME(whole));
 	tft_finding_add(facts, time, finding);
 }
 
 void tft_find_hot_op(const struct tft_case *facts)
 {
-	double whole = facts->steady_steps ? facts->steady_time : (double)facts->evidence->loop_time;
+	double whole =
+		facts->steady_steps ? facts->steady_time : (double)facts->evidence->loop_time;
 	struct tft_groups ops = { 0 }, layers = { 0 };
 	const struct tft_group *op, *layer;
 
@@ -85,7 +89,8 @@ void tft_find_hot_op(const struct tft_case *facts)
 
 		if (time > 0 && tft_is_counted_op(site, tally) &&
 		    tft_site_activity(site) == TFT_ACTIVITY_OP)
-			tft_group_at(&ops, tft_site_name(site), site->name, i)->tally.steady_wall += time;
+			tft_group_at(&ops, tft_site_name(site), site->name, i)->tally.steady_wall +=
+				time;
 	}
 	tft_for_each(group, &ops.all)
 		add_to_layer(facts, &layers, group);
@@ -110,20 +115,23 @@ static double steady_part(const struct tft_case *facts, enum tft_part part)
 
 void tft_find_launch_bound(const struct tft_case *facts)
 {
-	double kernels = (double)facts->evidence->kernels, busy = (double)facts->source->device_busy;
-	double time = steady_part(facts, TFT_PART_COMPUTE) + steady_part(facts, TFT_PART_IDLE) - busy;
+	double kernels = (double)facts->evidence->kernels,
+	       busy = (double)facts->source->device_busy;
+	double time =
+		steady_part(facts, TFT_PART_COMPUTE) + steady_part(facts, TFT_PART_IDLE) - busy;
 	struct tft_finding finding = {
 		.kind = "launch-bound",
 		.advice = "Give each kernel more to do: use a larger batch, or fuse ops with "
-		          "jit_compile=True.",
+			  "jit_compile=True.",
 		.view = "kernels",
 	};
 
 	if (!kernels || facts->evidence->kernel_time / kernels > LONGEST_SHORT_KERNEL ||
 	    !tft_worth_saving(time, LAUNCH_SHARE, facts->steady_time))
 		return;
-	finding.headline = TFT_SAYING(facts, "The GPU waits for the host for %.0f%% of the steps' time",
-	                              tft_percent(time, facts->steady_time));
+	finding.headline =
+		TFT_SAYING(facts, "The GPU waits for the host for %.0f%% of the steps' time",
+	                   tft_percent(time, facts->steady_time));
 	finding.text = TFT_SAYING(facts,
 	                          "A step launches %s kernels of %s on average, which keep the GPU "
 	                          "busy for only %.0f%% of it.",
@@ -138,8 +146,10 @@ void tft_find_copy_bound(const struct tft_case *facts)
 	double time = steady_part(facts, TFT_PART_COPY);
 	struct tft_finding finding = {
 		.kind = "copy-bound",
-		.advice = "Keep tensors on the device between steps, fetch fewer results, send a smaller "
-		          "dtype, or end the pipeline with tf.data.experimental.prefetch_to_device().",
+		.advice = "Keep tensors on the device between steps, fetch fewer results, send a "
+			  "smaller "
+			  "dtype, or end the pipeline with "
+			  "tf.data.experimental.prefetch_to_device().",
 		.view = "cuda",
 	};
 

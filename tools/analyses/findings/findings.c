@@ -126,9 +126,9 @@ static void fold_shared(struct tft_profile *profile)
 		others = profile->findings.count - kept;
 		profile->findings.count = kept;
 		if (others)
-			all[i].text = tft_intern_format(profile->trace,
-			                                "%s The same holds for %zu other process%s.",
-			                                all[i].text, others, others > 1 ? "es" : "");
+			all[i].text = tft_intern_format(
+				profile->trace, "%s The same holds for %zu other process%s.",
+				all[i].text, others, others > 1 ? "es" : "");
 	}
 }
 

@@ -15,14 +15,14 @@ struct tft_case {
 	double work_time; /* the whole run but for start-up and what was not recorded */
 };
 
-#define TFT_RULES(X)    \
-	X(input_bound)    \
-	X(cpu_contention) \
-	X(python_bound)   \
+#define TFT_RULES(X)        \
+	X(input_bound)      \
+	X(cpu_contention)   \
+	X(python_bound)     \
 	X(checkpoint_bound) \
-	X(compilations)   \
-	X(hot_op)         \
-	X(launch_bound)   \
+	X(compilations)     \
+	X(hot_op)           \
+	X(launch_bound)     \
 	X(copy_bound)
 
 #define X(name) void tft_find_##name(const struct tft_case *facts);

@@ -13,9 +13,10 @@ static const struct {
 	const char *pattern;
 	const char *advice;
 } remedies[] = {
-	{ "Generator", "A Python generator makes one element at a time. Make that code faster, move "
-	               "its work into a map with num_parallel_calls=tf.data.AUTOTUNE, or give a "
-	               "PyDataset or Sequence more workers." },
+	{ "Generator",
+	  "A Python generator makes one element at a time. Make that code faster, move "
+	  "its work into a map with num_parallel_calls=tf.data.AUTOTUNE, or give a "
+	  "PyDataset or Sequence more workers." },
 	{ "Map", "This map runs serially. Give it num_parallel_calls=tf.data.AUTOTUNE, apply it "
 	         "after batch(), or cache() its result." },
 	{ "@(ParallelMap*|MapAndBatch)",
@@ -24,7 +25,8 @@ static const struct {
 	{ "*@(Record|TextLine|CSV|Csv|Interleave|FlatMap)*",
 	  "Read several files at once with interleave(num_parallel_calls=tf.data.AUTOTUNE), copy "
 	  "them to a local disk, or cache() them." },
-	{ "*Shuffle*", "Use a smaller shuffle buffer, or shuffle file names or indexes, not data." },
+	{ "*Shuffle*",
+	  "Use a smaller shuffle buffer, or shuffle file names or indexes, not data." },
 	{ "*", "Make this stage cheaper, or cache() its result." },
 };
 
@@ -59,7 +61,8 @@ static uint32_t heaviest_site(const struct tft_case *facts,
 	double most = 0;
 
 	for (uint32_t i = 1; i < facts->evidence->sites.count; i++) {
-		double own = weight(&facts->evidence->sites.items[i], &facts->trace->sites.items[i]);
+		double own =
+			weight(&facts->evidence->sites.items[i], &facts->trace->sites.items[i]);
 
 		if (own > most) {
 			most = own;
@@ -114,27 +117,30 @@ static void blame_stage(const struct tft_case *facts, uint32_t stage, double wai
 	double caused = evidence->sites.items[stage].waited;
 
 	finding->subject = name;
-	finding->headline = TFT_SAYING(facts, "%s, held up by %s", finding->headline,
-	                               tft_stage_type(name));
+	finding->headline =
+		TFT_SAYING(facts, "%s, held up by %s", finding->headline, tft_stage_type(name));
 	finding->text = TFT_SAYING(facts, "%s caused %.0f%% of the wait.%s", name,
 	                           tft_percent(caused, wait),
 	                           describe_work(facts, caused / 4, &finding->location));
 	finding->advice = remedy_for(name);
 	if ((double)evidence->refills.wait >= wait / 2) {
-		finding->headline = TFT_SAYING(facts, "%s while a Shuffle buffer fills",
-		                               finding->headline);
+		finding->headline =
+			TFT_SAYING(facts, "%s while a Shuffle buffer fills", finding->headline);
 		finding->text = TFT_SAYING(
-			facts, "%s %s filled its buffer %s time%s, which stalled the program for %s.",
+			facts,
+			"%s %s filled its buffer %s time%s, which stalled the program for %s.",
 			finding->text, facts->trace->sites.items[evidence->refills.site].name,
 			TFT_COUNT(evidence->refills.count), TFT_PLURAL(evidence->refills.count),
 			TFT_TIME(evidence->refills.wait));
-		finding->advice = TFT_SAYING(facts,
-		                             "The buffer is filled anew for each epoch: shuffle before "
-		                             "the slow stage, or repeat() before shuffle(). %s",
-		                             finding->advice);
+		finding->advice =
+			TFT_SAYING(facts,
+		                   "The buffer is filled anew for each epoch: shuffle before "
+		                   "the slow stage, or repeat() before shuffle(). %s",
+		                   finding->advice);
 	} else if (!has_prefetch(facts)) {
-		finding->advice = TFT_SAYING(facts, "%s End the pipeline with prefetch(tf.data.AUTOTUNE).",
-		                             finding->advice);
+		finding->advice =
+			TFT_SAYING(facts, "%s End the pipeline with prefetch(tf.data.AUTOTUNE).",
+		                   finding->advice);
 	}
 }
 
@@ -148,14 +154,14 @@ void tft_find_input_bound(const struct tft_case *facts)
 		.kind = "input-bound",
 		.text = "No stage of the pipeline was recorded during the wait.",
 		.advice = "Make the input ahead of time, with prefetch(tf.data.AUTOTUNE) or more "
-		          "threads that fill the queue.",
+			  "threads that fill the queue.",
 		.view = "input",
 	};
 
 	if (!tft_worth_saving(wait, INPUT_BOUND_SHARE, whole))
 		return;
-	finding.headline =
-		TFT_SAYING(facts, "%.0f%% of the time is spent waiting for input", tft_percent(wait, whole));
+	finding.headline = TFT_SAYING(facts, "%.0f%% of the time is spent waiting for input",
+	                              tft_percent(wait, whole));
 	if (stage)
 		blame_stage(facts, stage, wait, &finding);
 	tft_finding_add(facts, wait, finding);
@@ -167,8 +173,9 @@ void tft_find_cpu_contention(const struct tft_case *facts)
 	struct tft_finding finding = {
 		.kind = "cpu-contention",
 		.headline = "Background map work takes the CPU from the steps",
-		.advice = "Make the map function cheaper, cache() its result or compute it before "
-		          "training, or give the job more cores. More parallel calls will not help.",
+		.advice =
+			"Make the map function cheaper, cache() its result or compute it before "
+			"training, or give the job more cores. More parallel calls will not help.",
 		.view = "input",
 	};
 	const char *usage = "";
@@ -176,7 +183,8 @@ void tft_find_cpu_contention(const struct tft_case *facts)
 	if (!tft_worth_saving(cpu->lost, CONTENTION_SHARE, facts->steady_time))
 		return;
 	if (!isnan(facts->source->cores_used))
-		usage = TFT_SAYING(facts, ", of which the process used %.1f", facts->source->cores_used);
+		usage = TFT_SAYING(facts, ", of which the process used %.1f",
+		                   facts->source->cores_used);
 	finding.text = TFT_SAYING(facts,
 	                          "The input pipeline worked for %s beside the steps' ops, on %g "
 	                          "core%s%s. That cost the steps about %.0f%% of their time.%s",

@@ -67,17 +67,19 @@ static double find_function(const struct tft_case *facts,
 		frame = callback;
 	finding.subject = frame->function;
 	finding.location = tft_frame_location(facts->trace, frame);
-	finding.headline = TFT_SAYING(facts, "%s %s holds up the steps",
-	                              frame == callback ? "The callback" : "Python code in",
-	                              frame->function);
+	finding.headline =
+		TFT_SAYING(facts, "%s %s holds up the steps",
+	                   frame == callback ? "The callback" : "Python code in", frame->function);
 	finding.text = TFT_SAYING(facts, "It was sampled for %s while no op ran, in a loop of %s.",
 	                          TFT_TIME(time), TFT_TIME(fmax(whole, time)));
 	if (stack->frames != frame)
-		finding.text = TFT_SAYING(facts, "%s It was in %s.", finding.text, tft_frame_label(facts->trace, stack->frames));
-	finding.advice = callback ? "Do less in the callback, do it every N batches or epochs, or hand "
-	                            "the work to another thread."
-	                          : "Make this code faster, take it out of the loop, or move it into "
-	                            "a tf.data pipeline with prefetch() so that it overlaps the step.";
+		finding.text = TFT_SAYING(facts, "%s It was in %s.", finding.text,
+		                          tft_frame_label(facts->trace, stack->frames));
+	finding.advice =
+		callback ? "Do less in the callback, do it every N batches or epochs, or hand "
+			   "the work to another thread."
+			 : "Make this code faster, take it out of the loop, or move it into "
+			   "a tf.data pipeline with prefetch() so that it overlaps the step.";
 	tft_finding_add(facts, time, finding);
 	return time;
 }
@@ -89,7 +91,7 @@ static void find_overhead(const struct tft_case *facts, double explained)
 		.kind = "python-bound",
 		.headline = "The steps are too small to outweigh the Python between them",
 		.advice = "Use a larger batch, or run several steps per call: "
-		          "compile(steps_per_execution=32), or a loop inside the tf.function.",
+			  "compile(steps_per_execution=32), or a loop inside the tf.function.",
 		.view = "steps",
 	};
 
@@ -103,13 +105,16 @@ static void find_overhead(const struct tft_case *facts, double explained)
 	                          tft_percent(time, facts->steady_time));
 	if ((double)facts->evidence->loop[TFT_ACTIVITY_PY_FUNCTION] >= time / 2) {
 		finding.headline = "The step calls back into Python through py_function";
-		finding.advice = "Write that function with TensorFlow ops, or move it into the input "
-		                 "pipeline.";
+		finding.advice =
+			"Write that function with TensorFlow ops, or move it into the input "
+			"pipeline.";
 		finding.view = "ops";
 	} else if (eager_ops >= EAGER_OPS_PER_STEP) {
-		finding.headline = TFT_SAYING(facts, "Python dispatches %s eager ops a step, one by one",
-		                              TFT_COUNT(eager_ops));
-		finding.advice = "Put the step in a @tf.function; with Keras, leave run_eagerly off.";
+		finding.headline =
+			TFT_SAYING(facts, "Python dispatches %s eager ops a step, one by one",
+		                   TFT_COUNT(eager_ops));
+		finding.advice =
+			"Put the step in a @tf.function; with Keras, leave run_eagerly off.";
 		finding.view = "code";
 	}
 	tft_finding_add(facts, time, finding);
@@ -130,7 +135,7 @@ void tft_find_checkpoint_bound(const struct tft_case *facts)
 	struct tft_finding finding = {
 		.kind = "checkpoint-bound",
 		.advice = "Save less often (save_freq, save_best_only), save only the weights, or "
-		          "write to a faster disk.",
+			  "write to a faster disk.",
 		.view = "code",
 	};
 
@@ -139,7 +144,8 @@ void tft_find_checkpoint_bound(const struct tft_case *facts)
 	finding.location = tft_user_location(facts->trace, evidence->checkpoints.stack);
 	finding.headline = TFT_SAYING(facts, "%.0f%% of the time is spent saving checkpoints",
 	                              tft_percent(time, whole));
-	finding.text = TFT_SAYING(facts, "The loop stopped for %s saves of %s each, one every %s.",
-	                          TFT_COUNT(count), TFT_TIME(time / count), TFT_TIME(whole / count));
+	finding.text =
+		TFT_SAYING(facts, "The loop stopped for %s saves of %s each, one every %s.",
+	                   TFT_COUNT(count), TFT_TIME(time / count), TFT_TIME(whole / count));
 	tft_finding_add(facts, time, finding);
 }

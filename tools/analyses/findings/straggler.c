@@ -42,13 +42,15 @@ static void report(struct tft_profile *profile, uint32_t slow, int64_t own, int6
 		.seconds = (double)(own - usual) * (double)tft_steady_count(steps) / 1e9,
 		.subject = profile->sources[slow].name,
 		.location = "",
-		.advice = "Compare its parts of a step with the others'. Look for a larger shard, work "
-		          "that only it does, or a slower or busier machine.",
+		.advice = "Compare its parts of a step with the others'. Look for a larger shard, "
+			  "work "
+			  "that only it does, or a slower or busier machine.",
 		.view = "overview",
 		.source = slow,
 	};
 
-	finding.headline = tft_intern_format(trace, "%s holds up the other workers", finding.subject);
+	finding.headline =
+		tft_intern_format(trace, "%s holds up the other workers", finding.subject);
 	finding.text = tft_intern_format(
 		trace, "%s. Apart from communication, its step takes %s and theirs %s.",
 		finding.headline, TFT_TIME(own), TFT_TIME(usual));

@@ -35,7 +35,8 @@ int tft_print_csv(struct tft_output *output, const struct tft_report *report)
 			char *to;
 
 			if (type == TFT_COLUMN_TEXT)
-				print_text(output, tft_inert(report->profile->trace, cells[i].text));
+				print_text(output,
+				           tft_inert(report->profile->trace, cells[i].text));
 			to = tft_output_reserve(output, TFT_NUMBER_BOUND + 1);
 			if (type != TFT_COLUMN_TEXT && isfinite(cells[i].number))
 				to = tft_put_cell(to, type, cells[i].number);

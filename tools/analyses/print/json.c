@@ -7,8 +7,8 @@
 static void print_string(struct tft_output *output, const char *before, const char *text)
 {
 	tft_output_text(output, before);
-	tft_output_advance(output,
-	                   tft_put_json_string(tft_output_reserve(output, tft_json_bound(text)), text));
+	tft_output_advance(output, tft_put_json_string(
+					   tft_output_reserve(output, tft_json_bound(text)), text));
 }
 
 static void print_row(struct tft_output *output, const struct tft_table *table, size_t row)
@@ -47,7 +47,8 @@ static void print_findings(struct tft_output *output, const struct tft_profile *
 {
 	tft_output_text(output, ",\n\"findings\":[");
 	tft_for_each(finding, &profile->findings) {
-		print_string(output, finding == profile->findings.items ? "\n{\"kind\":" : ",\n{\"kind\":",
+		print_string(output,
+		             finding == profile->findings.items ? "\n{\"kind\":" : ",\n{\"kind\":",
 		             finding->kind);
 		tft_output_format(output, ",\"seconds\":%.6f", finding->seconds);
 		print_string(output, ",\"text\":", finding->text);

@@ -95,9 +95,10 @@ static void measure(struct layout *layout)
 	struct field field;
 
 	for (size_t i = 0; i < table->column_count; i++) {
-		bool fits = !(table->columns[i].hints & TFT_HINT_EXTRA) || table->sorted_by == &table->columns[i];
+		bool fits = !(table->columns[i].hints & TFT_HINT_EXTRA) ||
+		            table->sorted_by == &table->columns[i];
 
-layout->shown[i] = fits && tft_table_shows(table, i);
+		layout->shown[i] = fits && tft_table_shows(table, i);
 		if (layout->shown[i]) {
 			layout->widths[i] = width_of(table->columns[i].title);
 			layout->last = i;
@@ -180,7 +181,8 @@ static void print_row(struct layout *layout, size_t row)
 	}
 	layout->owed += GAP;
 	if (layout->table->columns[layout->last].hints & TFT_HINT_BAR)
-		for (int i = 0; i < BAR_WIDTH && i + 0.5 < cells[layout->last].number * BAR_WIDTH / 100; i++)
+		for (int i = 0;
+		     i < BAR_WIDTH && i + 0.5 < cells[layout->last].number * BAR_WIDTH / 100; i++)
 			put(layout, block, strlen(block));
 	end_line(layout);
 }
@@ -215,7 +217,8 @@ static void print_finding(struct tft_output *output, const struct tft_profile *p
 	                  (int)(finding - profile->findings.items) + 1, finding->kind,
 	                  TFT_TIME(finding->seconds * 1e9));
 	if (trace->sources.count > 1)
-		tft_output_format(output, " in %s", tft_inert(trace, profile->sources[finding->source].name));
+		tft_output_format(output, " in %s",
+		                  tft_inert(trace, profile->sources[finding->source].name));
 	tft_output_text(output, "\n");
 	print_prose(output, "", indent, tft_inert(trace, finding->text));
 	if (*finding->location)
@@ -241,7 +244,8 @@ static void print_findings(struct tft_output *output, const struct tft_profile *
 		}
 	}
 	if (is_overview && !profile->findings.count)
-		tft_output_text(output, "\nFindings\n  None: no known fault takes much of the time.\n");
+		tft_output_text(output,
+		                "\nFindings\n  None: no known fault takes much of the time.\n");
 }
 
 int tft_print_text(struct tft_output *output, const struct tft_report *report)

@@ -46,17 +46,20 @@ int tft_view_code(struct tft_section *section, const struct tft_profile *profile
 		const struct tft_stack_tally *sum = tft_at(&sums, line - lines.all.items);
 		double total = sum->ops + sum->python + sum->other;
 
-		tft_table_add(table, TFT_TEXT(line->name), TFT_TEXT(line->type), TFT_NUMBER(sum->ops),
-		              TFT_NUMBER(sum->python), TFT_NUMBER(sum->other), TFT_NUMBER(total),
-		              TFT_NUMBER(tft_percent(total, wall)), TFT_NUMBER(sum->pipeline));
+		tft_table_add(table, TFT_TEXT(line->name), TFT_TEXT(line->type),
+		              TFT_NUMBER(sum->ops), TFT_NUMBER(sum->python), TFT_NUMBER(sum->other),
+		              TFT_NUMBER(total), TFT_NUMBER(tft_percent(total, wall)),
+		              TFT_NUMBER(sum->pipeline));
 	}
 	tft_table_sort(table, tft_table_column(table, "total_us"), false);
-	table->note = "Wall time. An op counts for the line that created it, or else for the line "
-	              "that ran it. Time in the input pipeline is summed, and is not part of the total.";
+	table->note =
+		"Wall time. An op counts for the line that created it, or else for the line "
+		"that ran it. Time in the input pipeline is summed, and is not part of the total.";
 	if (!table->row_count)
-		section->no_data = tft_no_data(profile, "stacks",
-		                               "The input holds no call stacks. Recordings have them: "
-		                               "run the program with `tftrace record`.");
+		section->no_data =
+			tft_no_data(profile, "stacks",
+		                    "The input holds no call stacks. Recordings have them: "
+		                    "run the program with `tftrace record`.");
 	tft_groups_free(&lines);
 	free(sums.items);
 	return 0;

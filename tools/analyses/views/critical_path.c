@@ -66,15 +66,21 @@ static void add_chain(struct tft_table *table, const struct tft_profile *profile
 
 	for (size_t first = 0, last; first < path->links.count; first = last + 1) {
 		const struct tft_link *link = &links[first];
+		const struct tft_link *longest = link;
 		const char *name = link->name;
 		int64_t length;
 
-		for (last = first; last + 1 < path->links.count; last++)
-			if (!is_short(link, step) || !is_short(&links[last + 1], step))
+		for (last = first; last + 1 < path->links.count; last++) {
+			const struct tft_link *next = &links[last + 1];
+
+			if (!is_short(link, step) || !is_short(next, step))
 				break;
+			if (next->end - next->start > longest->end - longest->start)
+				longest = next;
+		}
 		if (last > first)
-			name = tft_intern_format(profile->trace, "(%s short links)",
-			                         TFT_COUNT(last + 1 - first));
+			name = tft_intern_format(profile->trace, "%s short links, the longest %s",
+			                         TFT_COUNT(last + 1 - first), longest->name);
 		length = links[last].end - link->start;
 		tft_table_add(table, TFT_TEXT(profile->sources[step->source].name),
 		              TFT_NUMBER(link->start - links->start), TFT_NUMBER(length),

@@ -4,19 +4,20 @@
 #include "tools/analyses/groups.h"
 #include "tools/analyses/views/views.h"
 
-#define DURATION_COLUMNS                                              \
-	{ "count", "count", TFT_COLUMN_INTEGER, 0 },                  \
-		{ "total_us", "total", TFT_COLUMN_TIME, 0 },          \
-		{ "percent", "share", TFT_COLUMN_PERCENT, 0 },        \
-		{ "mean_us", "mean", TFT_COLUMN_TIME, 0 },            \
-		{ "median_us", "median", TFT_COLUMN_TIME, 0 },        \
-		{ "min_us", "min", TFT_COLUMN_TIME, TFT_HINT_EXTRA }, \
-		{ "max_us", "max", TFT_COLUMN_TIME, 0 }
+#define DURATION_COLUMNS                                                                          \
+	{ "count", "count", TFT_COLUMN_INTEGER, 0 }, { "total_us", "total", TFT_COLUMN_TIME, 0 }, \
+		{ "percent", "share", TFT_COLUMN_PERCENT, 0 },                                    \
+		{ "mean_us", "mean", TFT_COLUMN_TIME, 0 },                                        \
+		{ "median_us", "median", TFT_COLUMN_TIME, 0 },                                    \
+		{ "min_us", "min", TFT_COLUMN_TIME, TFT_HINT_EXTRA },                             \
+	{                                                                                         \
+		"max_us", "max", TFT_COLUMN_TIME, 0                                               \
+	}
 
-#define DURATION_CELLS(tally, all)                                                           \
-	TFT_NUMBER((tally)->count), TFT_NUMBER((tally)->total),                              \
-		TFT_NUMBER(tft_percent((tally)->total, all)),                                \
-		TFT_NUMBER((tally)->total / (double)(tally)->count),                         \
+#define DURATION_CELLS(tally, all)                                                    \
+	TFT_NUMBER((tally)->count), TFT_NUMBER((tally)->total),                       \
+		TFT_NUMBER(tft_percent((tally)->total, all)),                         \
+		TFT_NUMBER((tally)->total / (double)(tally)->count),                  \
 		TFT_NUMBER(tft_tally_quantile(tally, 0.5)), TFT_NUMBER((tally)->min), \
 		TFT_NUMBER((tally)->max)
 
@@ -105,7 +106,8 @@ static void add_row(struct tft_table *table, const struct survey *survey,
 		              TFT_NUMBER(details->shared_memory));
 	else
 		tft_table_add(table, TFT_TEXT(group->name), DURATION_CELLS(tally, survey->total),
-		              TFT_NUMBER(details->bytes), TFT_NUMBER(details->bytes / tally->total));
+		              TFT_NUMBER(details->bytes),
+		              TFT_NUMBER(details->bytes / tally->total));
 }
 
 static int add_device_work(struct tft_table *table, const struct tft_profile *profile,
@@ -120,7 +122,8 @@ static int add_device_work(struct tft_table *table, const struct tft_profile *pr
 	for (; occurs && !status && survey.source < profile->trace->sources.count; survey.source++)
 		status = tft_visit_events(profile, survey.source, add_event, &survey);
 	tft_for_each(group, &survey.groups.all)
-		add_row(table, &survey, group, tft_at(&survey.details, group - survey.groups.all.items));
+		add_row(table, &survey, group,
+		        tft_at(&survey.details, group - survey.groups.all.items));
 	tft_table_sort(table, tft_table_column(table, "total_us"), false);
 	tft_groups_free(&survey.groups);
 	free(survey.details.items);
@@ -135,10 +138,11 @@ int tft_view_kernels(struct tft_section *section, const struct tft_profile *prof
 
 	(void)options;
 	if (!table->row_count)
-		section->no_data = tft_no_data(profile, "cupti",
-		                               "The input holds no GPU kernels. They are recorded when the "
-		                               "program uses CUDA and CUPTI can be loaded; `tftrace doctor "
-		                               "-- COMMAND` checks both.");
+		section->no_data =
+			tft_no_data(profile, "cupti",
+		                    "The input holds no GPU kernels. They are recorded when the "
+		                    "program uses CUDA and CUPTI can be loaded; `tftrace doctor "
+		                    "-- COMMAND` checks both.");
 	return status;
 }
 
@@ -157,12 +161,14 @@ int tft_view_cuda(struct tft_section *section, const struct tft_profile *profile
 		total += call->tally.total;
 	tft_for_each(call, &calls.all)
 		tft_table_add(table, TFT_TEXT(call->name), DURATION_CELLS(&call->tally, total),
-		              TFT_NUMBER(tft_site_synchronises(&profile->trace->sites.items[call->site])));
+		              TFT_NUMBER(tft_site_synchronises(
+				      &profile->trace->sites.items[call->site])));
 	tft_table_sort(table, tft_table_column(table, "total_us"), false);
 	tft_groups_free(&calls);
 	if (!table->row_count && !copies->row_count)
-		section->no_data = tft_no_data(profile, "cuda",
-		                               "The input holds no CUDA driver calls or copies. They are "
-		                               "recorded whenever the program uses an NVIDIA GPU.");
+		section->no_data =
+			tft_no_data(profile, "cuda",
+		                    "The input holds no CUDA driver calls or copies. They are "
+		                    "recorded whenever the program uses an NVIDIA GPU.");
 	return status;
 }

@@ -21,10 +21,8 @@ static const struct tft_column columns[] = {
 };
 
 static const struct tft_column op_columns[] = {
-	{ "name", "name", TFT_COLUMN_TEXT, 0 },
-	{ "op", "op", TFT_COLUMN_TEXT, 0 },
-	{ "count", "count", TFT_COLUMN_INTEGER, 0 },
-	{ "self_us", "self", TFT_COLUMN_TIME, 0 },
+	{ "name", "name", TFT_COLUMN_TEXT, 0 },           { "op", "op", TFT_COLUMN_TEXT, 0 },
+	{ "count", "count", TFT_COLUMN_INTEGER, 0 },      { "self_us", "self", TFT_COLUMN_TIME, 0 },
 	{ "location", "created at", TFT_COLUMN_TEXT, 0 },
 };
 
@@ -55,17 +53,18 @@ static void add_stages(struct tft_table *table, const struct tft_profile *profil
 	tft_for_each(stage, &stages->all) {
 		const struct tft_tally *tally = &stage->tally;
 
-		tft_table_add(table, TFT_TEXT(stage->name), TFT_TEXT(tft_stage_type(stage->name)),
-		              TFT_NUMBER(tft_stage_depth(stage->name)), TFT_NUMBER(tally->count),
-		              TFT_NUMBER(tally->total), TFT_NUMBER(tally->self),
-		              TFT_NUMBER(tally->total / (double)tally->count), TFT_NUMBER(tally->max),
-		              TFT_NUMBER(tally->background > tally->self / 2), TFT_NUMBER(tally->waited),
-		              TFT_NUMBER(tft_percent(tally->waited, wait)), TFT_NUMBER(stage == blamed));
+		tft_table_add(
+			table, TFT_TEXT(stage->name), TFT_TEXT(tft_stage_type(stage->name)),
+			TFT_NUMBER(tft_stage_depth(stage->name)), TFT_NUMBER(tally->count),
+			TFT_NUMBER(tally->total), TFT_NUMBER(tally->self),
+			TFT_NUMBER(tally->total / (double)tally->count), TFT_NUMBER(tally->max),
+			TFT_NUMBER(tally->background > tally->self / 2), TFT_NUMBER(tally->waited),
+			TFT_NUMBER(tft_percent(tally->waited, wait)), TFT_NUMBER(stage == blamed));
 	}
 	if (blamed)
-		table->note = tft_intern_format(profile->trace,
-		                                "The program waited %s for input. %s caused the most.",
-		                                TFT_TIME(wait), blamed->name);
+		table->note = tft_intern_format(
+			profile->trace, "The program waited %s for input. %s caused the most.",
+			TFT_TIME(wait), blamed->name);
 }
 
 static void add_ops(struct tft_table *table, const struct tft_profile *profile)
@@ -80,7 +79,8 @@ static void add_ops(struct tft_table *table, const struct tft_profile *profile)
 		if (op->tally.background > 0)
 			tft_table_add(table, TFT_TEXT(op->name), TFT_TEXT(op->type),
 			              TFT_NUMBER(op->tally.count), TFT_NUMBER(op->tally.background),
-			              TFT_TEXT(tft_frame_location(trace, tft_blamed_frame(trace, origin))));
+			              TFT_TEXT(tft_frame_location(
+					      trace, tft_blamed_frame(trace, origin))));
 	}
 	tft_table_sort(table, tft_table_column(table, "self_us"), false);
 	tft_groups_free(&ops);
@@ -102,7 +102,8 @@ int tft_view_input(struct tft_section *section, const struct tft_profile *profil
 		section->no_data = tft_no_data(profile, "tf.data",
 		                               "No tf.data iterator ran. Input that Python code "
 		                               "prepares between steps shows in the code view.");
-	add_ops(tft_section_add(section, "pipeline_ops", "Ops in the pipeline's functions", op_columns),
+	add_ops(tft_section_add(section, "pipeline_ops", "Ops in the pipeline's functions",
+	                        op_columns),
 	        profile);
 	tft_groups_free(&stages);
 	return 0;

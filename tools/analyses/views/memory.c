@@ -4,7 +4,10 @@
 #include "tools/analyses/groups.h"
 #include "tools/analyses/views/views.h"
 
-#define ALLOCATOR_COLUMN { "allocator", "allocator", TFT_COLUMN_TEXT, TFT_HINT_IF_VARIED }
+#define ALLOCATOR_COLUMN                                                      \
+	{                                                                     \
+		"allocator", "allocator", TFT_COLUMN_TEXT, TFT_HINT_IF_VARIED \
+	}
 
 static const struct tft_column holder_columns[] = {
 	TFT_SOURCE_COLUMN,
@@ -79,7 +82,7 @@ static bool find_peaks(void *state, const struct tft_event *event)
 	allocator->allocations += event->memory.bytes > 0;
 	allocator->frees += event->memory.bytes < 0;
 	allocator->final = event->memory.in_use;
-	if (event->memory.in_use > allocator->peak) {
+	if (event->memory.in_use >= allocator->peak && event->memory.in_use > 0) {
 		allocator->peak = event->memory.in_use;
 		allocator->peak_time = event->start;
 		allocator->peak_number = survey->last_peak_number = survey->number;
@@ -110,7 +113,8 @@ static bool follow_blocks(void *state, const struct tft_event *event)
 		return survey->number < survey->last_peak_number;
 	release(survey, allocator, event->memory.address);
 	if (event->memory.bytes > 0) {
-		uint32_t number = survey->first_free ? survey->first_free : survey->blocks.count + 1;
+		uint32_t number =
+			survey->first_free ? survey->first_free : survey->blocks.count + 1;
 		struct block *block = tft_at(&survey->blocks, number - 1);
 
 		survey->first_free = block->next_free;
@@ -130,7 +134,8 @@ static void add_holders(struct tft_table *table, struct survey *survey,
 	tft_map_for_each(entry, &allocator->live) {
 		const struct block *block = tft_at(&survey->blocks, entry->value - 1);
 		const struct tft_site *owner = &survey->profile->trace->sites.items[block->owner];
-		struct tft_group *holder = tft_group_at(&holders, tft_site_name(owner), owner->name, 0);
+		struct tft_group *holder =
+			tft_group_at(&holders, tft_site_name(owner), owner->name, 0);
 
 		holder->tally.count++;
 		holder->tally.total += (double)block->bytes;
@@ -144,8 +149,9 @@ static void add_holders(struct tft_table *table, struct survey *survey,
 		              TFT_NUMBER(tft_percent(holder->tally.total, peak)));
 	if (rest > 0)
 		tft_table_add(table, TFT_TEXT(source), TFT_TEXT(allocator->name),
-		              TFT_TEXT("(allocated before recording)"), TFT_TEXT(""), TFT_NUMBER(NAN),
-		              TFT_NUMBER(rest), TFT_NUMBER(tft_percent(rest, peak)));
+		              TFT_TEXT("(allocated before recording)"), TFT_TEXT(""),
+		              TFT_NUMBER(NAN), TFT_NUMBER(rest),
+		              TFT_NUMBER(tft_percent(rest, peak)));
 	tft_groups_free(&holders);
 }
 

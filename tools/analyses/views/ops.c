@@ -2,19 +2,20 @@
 #include "tools/analyses/groups.h"
 #include "tools/analyses/views/views.h"
 
-#define FIGURE_COLUMNS                                                              \
-	{ "count", "count", TFT_COLUMN_INTEGER, 0 },                                \
-		{ "total_us", "total", TFT_COLUMN_TIME, 0 },                        \
-		{ "self_us", "self", TFT_COLUMN_TIME, 0 },                          \
-		{ "device_us", "on device", TFT_COLUMN_TIME, TFT_HINT_IF_SET },     \
-		{ "percent", "share", TFT_COLUMN_PERCENT, 0 },                      \
-		{ "median_us", "median", TFT_COLUMN_TIME, 0 },                      \
-		{ "p95_us", "p95", TFT_COLUMN_TIME, 0 },                            \
-		{ "min_us", "min", TFT_COLUMN_TIME, TFT_HINT_EXTRA },               \
-		{ "max_us", "max", TFT_COLUMN_TIME, TFT_HINT_EXTRA },               \
-		{ "wall_us", "wall", TFT_COLUMN_TIME, TFT_HINT_EXTRA },             \
+#define FIGURE_COLUMNS                                                                            \
+	{ "count", "count", TFT_COLUMN_INTEGER, 0 }, { "total_us", "total", TFT_COLUMN_TIME, 0 }, \
+		{ "self_us", "self", TFT_COLUMN_TIME, 0 },                                        \
+		{ "device_us", "on device", TFT_COLUMN_TIME, TFT_HINT_IF_SET },                   \
+		{ "percent", "share", TFT_COLUMN_PERCENT, 0 },                                    \
+		{ "median_us", "median", TFT_COLUMN_TIME, 0 },                                    \
+		{ "p95_us", "p95", TFT_COLUMN_TIME, 0 },                                          \
+		{ "min_us", "min", TFT_COLUMN_TIME, TFT_HINT_EXTRA },                             \
+		{ "max_us", "max", TFT_COLUMN_TIME, TFT_HINT_EXTRA },                             \
+		{ "wall_us", "wall", TFT_COLUMN_TIME, TFT_HINT_EXTRA },                           \
 		{ "launches", "launches", TFT_COLUMN_INTEGER, TFT_HINT_IF_SET | TFT_HINT_EXTRA }, \
-		{ "background", "background", TFT_COLUMN_FLAG, TFT_HINT_IF_SET }
+	{                                                                                         \
+		"background", "background", TFT_COLUMN_FLAG, TFT_HINT_IF_SET                      \
+	}
 
 static const struct tft_column name_columns[] = {
 	{ "name", "name", TFT_COLUMN_TEXT, 0 },
@@ -39,10 +40,11 @@ static void add_group(struct tft_table *table, struct tft_trace *trace,
                       const struct tft_group *group, double all)
 {
 	const struct tft_tally *tally = &group->tally;
-	uint32_t origin = table->columns == name_columns ? trace->sites.items[group->site].origin : 0;
+	uint32_t origin =
+		table->columns == name_columns ? trace->sites.items[group->site].origin : 0;
 
 	tft_table_add(table, TFT_TEXT(group->name), TFT_TEXT(group->type),
-	              TFT_NUMBER(tally->count ? tally->count : tally->launches),
+	              TFT_NUMBER(tally->count ? tally->count : tally->bursts),
 	              TFT_NUMBER(tally->total), TFT_NUMBER(tally->self), TFT_NUMBER(tally->device),
 	              TFT_NUMBER(tft_percent(cost(tally), all)),
 	              TFT_NUMBER(tft_tally_quantile(tally, 0.5)),
@@ -58,7 +60,7 @@ int tft_view_ops(struct tft_section *section, const struct tft_profile *profile,
 {
 	struct tft_table *table =
 		options->by_type ? tft_section_add(section, "ops", "Ops by type", type_columns)
-		                 : tft_section_add(section, "ops", "Ops", name_columns);
+				 : tft_section_add(section, "ops", "Ops", name_columns);
 	struct tft_groups groups = { 0 };
 	double all = 0;
 
@@ -74,8 +76,9 @@ int tft_view_ops(struct tft_section *section, const struct tft_profile *profile,
 	                                "Shares are of all ops' self and device time, %s.",
 	                                TFT_TIME(all));
 	if (!table->row_count)
-		section->no_data = tft_no_data(profile, "ops",
-		                               "The input holds no ops. `tftrace doctor -- COMMAND` "
-		                               "tells whether they can be recorded.");
+		section->no_data =
+			tft_no_data(profile, "ops",
+		                    "The input holds no ops. `tftrace doctor -- COMMAND` "
+		                    "tells whether they can be recorded.");
 	return 0;
 }

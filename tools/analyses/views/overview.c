@@ -85,15 +85,17 @@ static void add_phase(struct tft_table *times, struct tft_table *parts,
 	if (!count)
 		return;
 	tft_table_add(times, TFT_TEXT(source->name), TFT_TEXT(tft_phase_name(which)),
-	              TFT_NUMBER(phase->count), TFT_NUMBER(phase->median), TFT_NUMBER(total / count),
-	              TFT_NUMBER(phase->p95), TFT_NUMBER(phase->min), TFT_NUMBER(phase->max),
+	              TFT_NUMBER(phase->count), TFT_NUMBER(phase->median),
+	              TFT_NUMBER(total / count), TFT_NUMBER(phase->p95), TFT_NUMBER(phase->min),
+	              TFT_NUMBER(phase->max),
 	              TFT_NUMBER(phase->examples && total ? phase->examples / total * 1e9 : NAN),
 	              TFT_NUMBER(phase->warmup_count), TFT_NUMBER(phase->warmup_time),
 	              TFT_NUMBER(phase->op_time / count), TFT_NUMBER(parallelism(phase)),
 	              TFT_NUMBER(device_busy_percent(source)));
 	for (enum tft_part part = 0; part < TFT_PART_COUNT; part++) {
 		if (phase->parts[part])
-			tft_table_add(parts, TFT_TEXT(source->name), TFT_TEXT(tft_phase_name(which)),
+			tft_table_add(parts, TFT_TEXT(source->name),
+			              TFT_TEXT(tft_phase_name(which)),
 			              TFT_TEXT(tft_part_labels[part].key),
 			              TFT_TEXT(tft_part_labels[part].title),
 			              TFT_NUMBER(phase->parts[part] / count),
@@ -104,8 +106,8 @@ static void add_phase(struct tft_table *times, struct tft_table *parts,
 static void add_source(struct tft_table *table, const struct tft_source *source,
                        const struct tft_source_profile *measured)
 {
-	tft_table_add(table, TFT_TEXT(measured->name), TFT_TEXT(source->host), TFT_TEXT(source->path),
-	              TFT_TEXT(source->format),
+	tft_table_add(table, TFT_TEXT(measured->name), TFT_TEXT(source->host),
+	              TFT_TEXT(source->path), TFT_TEXT(source->format),
 	              TFT_TEXT(tft_source_property(source, TFT_PROPERTY_TENSORFLOW)),
 	              TFT_NUMBER(measured->wall), TFT_NUMBER(measured->slice_count),
 	              TFT_NUMBER(measured->cores), TFT_NUMBER(measured->cores_used));
@@ -125,8 +127,9 @@ static const char *describe_op_time(const struct tft_profile *profile)
 	                         tft_phase_name(source->main_phase), parallelism(phase));
 	if (!source->device_busy)
 		return note;
-	return tft_intern_format(profile->trace, "%s A device computes for %.0f%% of the steps' time.",
-	                         note, device_busy_percent(source));
+	return tft_intern_format(profile->trace,
+	                         "%s A device computes for %.0f%% of the steps' time.", note,
+	                         device_busy_percent(source));
 }
 
 static const char *budget_title(const struct tft_profile *profile)
@@ -135,7 +138,8 @@ static const char *budget_title(const struct tft_profile *profile)
 
 	if (profile->trace->sources.count != 1)
 		return tft_intern_format(profile->trace, "The %s", what);
-	return tft_intern_format(profile->trace, "The %s: %s", what, TFT_TIME(profile->sources->wall));
+	return tft_intern_format(profile->trace, "The %s: %s", what,
+	                         TFT_TIME(profile->sources->wall));
 }
 
 int tft_view_overview(struct tft_section *section, const struct tft_profile *profile,

@@ -33,11 +33,12 @@ struct tree {
 	struct tft_map by_path;
 };
 
-static void add_to(struct tree *tree, uint32_t index, const struct tft_tally *tally, bool is_backward)
+static void add_to(struct tree *tree, uint32_t index, const struct tft_tally *tally,
+                   bool is_backward)
 {
 	struct scope *scope = tft_at(&tree->scopes, index);
 
-	scope->count += (double)(tally->count ? tally->count : tally->launches);
+	scope->count += (double)(tally->count ? tally->count : tally->bursts);
 	*(is_backward ? &scope->backward : &scope->forward) += tally->self + tally->device;
 }
 
@@ -47,7 +48,8 @@ static uint32_t enter(struct tree *tree, uint32_t parent, uint32_t depth, const 
 
 	if (!*index) {
 		*index = tree->scopes.count;
-		*tft_push(&tree->scopes) = (struct scope){ .path = path, .parent = parent, .depth = depth };
+		*tft_push(&tree->scopes) =
+			(struct scope){ .path = path, .parent = parent, .depth = depth };
 	}
 	return *index;
 }
@@ -58,8 +60,10 @@ static void add_op(struct tree *tree, const struct tft_group *op)
 	const char *name = tft_forward_name(tree->trace, op->name, &is_backward);
 	uint32_t scope = 0, depth = 0;
 
-	for (const char *end = strchr(name, '/'); end && depth < MAX_DEPTH; end = strchr(end + 1, '/')) {
-		scope = enter(tree, scope, depth++, tft_intern_bytes(tree->trace, name, end - name));
+	for (const char *end = strchr(name, '/'); end && depth < MAX_DEPTH;
+	     end = strchr(end + 1, '/')) {
+		scope = enter(tree, scope, depth++,
+		              tft_intern_bytes(tree->trace, name, end - name));
 		add_to(tree, scope, &op->tally, is_backward);
 	}
 	if (!scope)

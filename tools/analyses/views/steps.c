@@ -7,19 +7,21 @@
 
 #define WALL_COLUMN 5
 
-#define STEP_COLUMNS                                                   \
-	TFT_SOURCE_COLUMN, { "phase", "phase", TFT_COLUMN_TEXT, 0 },   \
+#define STEP_COLUMNS                                                       \
+	TFT_SOURCE_COLUMN, { "phase", "phase", TFT_COLUMN_TEXT, 0 },       \
 		{ "epoch", "epoch", TFT_COLUMN_INTEGER, TFT_HINT_IF_SET }, \
-		{ "batch_id", "batch", TFT_COLUMN_INTEGER, 0 },        \
-		{ "start_us", "start", TFT_COLUMN_TIME, TFT_HINT_EXTRA }, \
-		{ "wall_us", "wall", TFT_COLUMN_TIME, 0 }
+		{ "batch_id", "batch", TFT_COLUMN_INTEGER, 0 },            \
+		{ "start_us", "start", TFT_COLUMN_TIME, TFT_HINT_EXTRA },  \
+	{                                                                  \
+		"wall_us", "wall", TFT_COLUMN_TIME, 0                      \
+	}
 
 static const struct tft_column columns[] = {
 	STEP_COLUMNS,
 #define X(id, key, title) { key "_us", title, TFT_COLUMN_TIME, TFT_HINT_IF_SET },
 	TFT_PARTS(X)
 #undef X
-	{ "op_time_us", "summed op time", TFT_COLUMN_TIME, TFT_HINT_EXTRA },
+		{ "op_time_us", "summed op time", TFT_COLUMN_TIME, TFT_HINT_EXTRA },
 	{ "batch_size", "batch size", TFT_COLUMN_INTEGER, TFT_HINT_EXTRA },
 	{ "warmup", NULL, TFT_COLUMN_FLAG, 0 },
 	{ "unfinished", "unfinished", TFT_COLUMN_FLAG, TFT_HINT_IF_SET },
@@ -33,7 +35,8 @@ static const struct tft_column slow_columns[] = {
 };
 
 /* Fills STEP_COLUMNS, and returns the next cell. */
-static union tft_cell *identify(const struct tft_profile *profile, size_t index, union tft_cell *cell)
+static union tft_cell *identify(const struct tft_profile *profile, size_t index,
+                                union tft_cell *cell)
 {
 	const struct tft_step *step = &profile->trace->steps.items[index];
 
@@ -98,9 +101,9 @@ static void list_outliers(struct tft_table *table, const struct tft_profile *pro
 	table->context = profile;
 	table->order = outliers.items;
 	table->row_count = outliers.count;
-	table->note = tft_intern_format(profile->trace, "%s outlier%s took %s more than the median.",
-	                                TFT_COUNT(outliers.count), TFT_PLURAL(outliers.count),
-	                                TFT_TIME(excess));
+	table->note = tft_intern_format(
+		profile->trace, "%s outlier%s took %s more than the median.",
+		TFT_COUNT(outliers.count), TFT_PLURAL(outliers.count), TFT_TIME(excess));
 	tft_table_sort(table, WALL_COLUMN, false);
 }
 

@@ -5,13 +5,16 @@
 #include "tools/analyses/report.h"
 #include "tools/analyses/units.h"
 
-#define X(id, name, distributions, summary)                                            \
+#define X(id, name, distributions, summary)                                               \
 	int tft_view_##id(struct tft_section *section, const struct tft_profile *profile, \
 	                  const struct tft_view_options *options);
 TFT_VIEWS(X)
 #undef X
 
-#define TFT_SOURCE_COLUMN { "source", "process", TFT_COLUMN_TEXT, TFT_HINT_IF_VARIED }
+#define TFT_SOURCE_COLUMN                                                \
+	{                                                                \
+		"source", "process", TFT_COLUMN_TEXT, TFT_HINT_IF_VARIED \
+	}
 
 #define tft_section_add(section, key, title, columns) \
 	tft_section_add_table(section, key, title, columns, TFT_COUNT_OF(columns))

@@ -1,4 +1,4 @@
-/* request.h - the flags that `report` and `diff` share: which steps and rows, and in what format. */
+/* query.h - the flags that `report` and `diff` share: which steps and rows, and in what format. */
 #pragma once
 
 #include "tools/analyses/report.h"
@@ -6,7 +6,7 @@
 #include "tools/readers/open.h"
 
 /* Empty when zeroed. */
-struct tft_request {
+struct tft_query {
 	const struct tft_report_format *format;
 	const char *out;
 	struct tft_selection selection;
@@ -17,11 +17,10 @@ struct tft_request {
 	struct tft_open_options open;
 };
 
-extern const struct tft_flag tft_request_flags[];
+extern const struct tft_flag tft_query_flags[];
 
 /* Both return an exit status. The first settles the format. */
-int tft_request_check(struct tft_request *request, const struct tft_command *command,
-                      char *const *inputs, size_t count);
+int tft_query_check(struct tft_query *query, const struct tft_command *command, char *const *inputs,
+                    size_t count);
 /* Arranges the rows of the section of this name, and prints the report. */
-int tft_request_answer(const struct tft_request *request, struct tft_report *report,
-                       const char *section);
+int tft_query_answer(const struct tft_query *query, struct tft_report *report, const char *section);

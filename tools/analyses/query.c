@@ -1,4 +1,4 @@
-#include "tools/analyses/request.h"
+#include "tools/analyses/query.h"
 
 #include <regex.h>
 #include <stdlib.h>
@@ -6,6 +6,7 @@
 
 #include "tools/analyses/activity.h"
 #include "tools/base/message.h"
+#include "tools/base/same_file.h"
 
 /* Appends a name to a list for a message. */
 static char *list_with(char *list, const char *name)
@@ -54,18 +55,21 @@ static int set_top(void *target, const char *text)
 	return 0;
 }
 
-#define AT(member) offsetof(struct tft_request, member)
+#define AT(member) offsetof(struct tft_query, member)
 
-const struct tft_flag tft_request_flags[] = {
+const struct tft_flag tft_query_flags[] = {
 	{ "format", 0, "NAME", "text, csv, json, or for a report html (default: by OUT's name)",
 	  set_format, AT(format) },
 	{ "output", 'o', "OUT", "the file to write (default: stdout)", tft_flag_text, AT(out) },
 	{ "steps", 0, "[PHASE:]A:B", "only the steps from A up to, but not including, B", set_steps,
 	  AT(selection) },
-	{ "top", 0, "N", "at most N rows; 0 for all (default: 20 in text, else all)", set_top, AT(top) },
-	{ "sort", 0, "KEY", "sort by a column, largest first; -KEY reverses", tft_flag_text, AT(sort) },
-	{ "filter", 0, "PATTERN", "only rows with a name that holds this text or regular expression",
-	  tft_flag_text, AT(filter) },
+	{ "top", 0, "N", "at most N rows; 0 for all (default: 20 in text, else all)", set_top,
+	  AT(top) },
+	{ "sort", 0, "KEY", "sort by a column, largest first; -KEY reverses", tft_flag_text,
+	  AT(sort) },
+	{ "filter", 0, "PATTERN",
+	  "only rows with a name that holds this text or regular expression", tft_flag_text,
+	  AT(filter) },
 	{ "table", 0, "KEY", "only this one of the view's tables", tft_flag_text, AT(table) },
 	{ 0 },
 };
@@ -84,14 +88,15 @@ static const struct tft_report_format *format_for_path(const char *path)
 	return tft_report_formats;
 }
 
-int tft_request_check(struct tft_request *request, const struct tft_command *command,
-                      char *const *inputs, size_t count)
+int tft_query_check(struct tft_query *query, const struct tft_command *command, char *const *inputs,
+                    size_t count)
 {
-	if (!request->format)
-		request->format = format_for_path(request->out);
-	for (size_t i = 0; request->out && i < count; i++)
-		if (tft_same_file(inputs[i], request->out))
-			return tft_usage_error(command, "%s is an input; name another OUT", request->out);
+	if (!query->format)
+		query->format = format_for_path(query->out);
+	for (size_t i = 0; query->out && i < count; i++)
+		if (tft_same_file(inputs[i], query->out))
+			return tft_usage_error(command, "%s is an input; name another OUT",
+			                       query->out);
 	return TFT_EXIT_DONE;
 }
 
@@ -127,10 +132,12 @@ static bool row_matches(const struct tft_table *table, const union tft_cell *cel
 	const struct pattern *pattern = context;
 
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (table->columns[i].type != TFT_COLUMN_TEXT || table->columns[i].hints & (TFT_HINT_EXTRA | TFT_HINT_IF_VARIED))
+		if (table->columns[i].type != TFT_COLUMN_TEXT ||
+		    table->columns[i].hints & (TFT_HINT_EXTRA | TFT_HINT_IF_VARIED))
 			continue;
 		if (strcasestr(cells[i].text, pattern->text) ||
-		    (pattern->is_expression && !regexec(&pattern->expression, cells[i].text, 0, NULL, 0)))
+		    (pattern->is_expression &&
+		     !regexec(&pattern->expression, cells[i].text, 0, NULL, 0)))
 			return true;
 	}
 	return false;
@@ -142,14 +149,15 @@ static void filter(struct tft_section *section, struct tft_trace *trace, const c
 	struct pattern pattern = { .text = text };
 	size_t before = table->row_count;
 
-	pattern.is_expression = !regcomp(&pattern.expression, text, REG_EXTENDED | REG_ICASE | REG_NOSUB);
+	pattern.is_expression =
+		!regcomp(&pattern.expression, text, REG_EXTENDED | REG_ICASE | REG_NOSUB);
 	tft_table_filter(table, row_matches, &pattern);
 	table->rearranged = true;
 	if (pattern.is_expression)
 		regfree(&pattern.expression);
 	if (before && !table->row_count)
-		section->no_data = tft_intern_format(trace, "None of the %zu rows matches --filter %s.",
-		                                     before, text);
+		section->no_data = tft_intern_format(
+			trace, "None of the %zu rows matches --filter %s.", before, text);
 }
 
 static int sort(struct tft_table *table, const char *key)
@@ -168,37 +176,37 @@ static int sort(struct tft_table *table, const char *key)
 	return 0;
 }
 
-static int arrange(const struct tft_request *request, struct tft_section *section,
+static int arrange(const struct tft_query *query, struct tft_section *section,
                    struct tft_trace *trace)
 {
-	int status = request->table ? keep_table(section, request->table) : 0;
+	int status = query->table ? keep_table(section, query->table) : 0;
 
-	if (!status && request->filter)
-		filter(section, trace, request->filter);
-	return !status && request->sort ? sort(section->tables, request->sort) : status;
+	if (!status && query->filter)
+		filter(section, trace, query->filter);
+	return !status && query->sort ? sort(section->tables, query->sort) : status;
 }
 
-static void cut(const struct tft_request *request, struct tft_section *section)
+static void cut(const struct tft_query *query, struct tft_section *section)
 {
 	for (size_t i = 0; i < section->table_count; i++) {
 		struct tft_table *table = &section->tables[i];
-		size_t top = table->whole ? 0 : request->format->default_top;
+		size_t top = table->whole ? 0 : query->format->default_top;
 
-		if (request->top && (!table->whole || !i))
-			top = request->top;
+		if (query->top && (!table->whole || !i))
+			top = query->top;
 		if (top)
 			tft_table_cut(table, top);
 	}
 }
 
-static int print(const struct tft_request *request, const struct tft_report *report)
+static int print(const struct tft_query *query, const struct tft_report *report)
 {
 	struct tft_output *output;
-	int status = tft_output_open(&output, request->out);
+	int status = tft_output_open(&output, query->out);
 
 	if (status)
 		return status;
-	status = request->format->print(output, report);
+	status = query->format->print(output, report);
 	if (!status)
 		return tft_output_commit(output);
 	tft_output_discard(output);
@@ -217,17 +225,16 @@ static void say_what_is_not_shown(const struct tft_report *report)
 		tft_say("warning: %s", *warning);
 }
 
-int tft_request_answer(const struct tft_request *request, struct tft_report *report,
-                       const char *name)
+int tft_query_answer(const struct tft_query *query, struct tft_report *report, const char *name)
 {
 	tft_for_each(section, &report->sections) {
-		if (!strcmp(section->name, name) && arrange(request, section, report->profile->trace))
+		if (!strcmp(section->name, name) && arrange(query, section, report->profile->trace))
 			return TFT_EXIT_USAGE;
-		cut(request, section);
+		cut(query, section);
 	}
-	if (print(request, report))
+	if (print(query, report))
 		return TFT_EXIT_FAILED;
-	if (!request->format->shows_warnings)
+	if (!query->format->shows_warnings)
 		say_what_is_not_shown(report);
 	return TFT_EXIT_DONE;
 }
