@@ -89,7 +89,7 @@ static int open_feed(struct tft_xplane_merge *merge, uint32_t index)
 	const struct tft_xplane_line *line = &space->lines.items[index];
 	size_t share = MAX(MIN(ALL_WINDOWS / space->lines.count, LARGEST_WINDOW), SMALLEST_WINDOW);
 	struct feed *feed = &merge->feeds[index];
-	struct tft_rank turn;
+	struct tft_rank turn = { 0 };
 	int more;
 
 	tft_wire_open(&feed->wire, space->wire.input, space->wire.format);
@@ -163,8 +163,6 @@ int tft_xplane_merge_next(struct tft_xplane_merge *merge, struct tft_xplane_even
 
 void tft_xplane_merge_close(struct tft_xplane_merge *merge)
 {
-	if (!merge)
-		return;
 	for (size_t i = 0; i < merge->space->lines.count; i++) {
 		tft_wire_close(&merge->feeds[i].wire);
 		free(merge->feeds[i].order.items);

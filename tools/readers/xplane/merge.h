@@ -18,8 +18,8 @@ struct tft_xplane_event {
 
 struct tft_xplane_merge;
 
-int tft_xplane_merge_open(struct tft_xplane_space *space, struct tft_xplane_merge **merge);
+/* Close it even if this fails. */
+int tft_xplane_merge_open(struct tft_xplane_space *space, struct tft_xplane_merge **result);
 /* Returns 1 with an event that holds until the next call, 0 at the end, or a negative errno. */
 int tft_xplane_merge_next(struct tft_xplane_merge *merge, struct tft_xplane_event **event);
-/* Takes NULL. */
 void tft_xplane_merge_close(struct tft_xplane_merge *merge);

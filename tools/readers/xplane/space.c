@@ -128,7 +128,7 @@ int tft_xplane_read_stats(struct tft_wire *wire, const struct tft_xplane_plane *
 static int count_event(struct tft_xplane_space *space, struct tft_xplane_line *line,
                        struct tft_range event, struct tft_xplane_event_head *last)
 {
-	struct tft_xplane_event_head head;
+	struct tft_xplane_event_head head = { 0 };
 	int timed = read_head(&space->wire, event, &head);
 
 	if (timed <= 0) {
@@ -151,7 +151,7 @@ static int read_line(struct tft_xplane_space *space, struct tft_range range)
 		.range = range,
 		.sorted = true,
 	};
-	struct tft_xplane_event_head last;
+	struct tft_xplane_event_head last = { 0 };
 	struct tft_field field;
 	int err = 0;
 
