@@ -68,12 +68,11 @@ static void name_python_function(const char *function, char name[NAME_SIZE])
 
 	while (end && isdigit((unsigned char)function[end - 1]))
 		end--;
-	if (strncmp(function, prefix, first) != 0 || end <= first + 1 || function[end - 1] != '_') {
-		strcpy(name, function);
-		return;
-	}
 	name[0] = '\0';
-	strncat(name, function + first, end - 1 - first);
+	if (!strncmp(function, prefix, first) && end > first + 1 && function[end - 1] == '_')
+		strncat(name, function + first, end - 1 - first);
+	else
+		strncat(name, function, NAME_SIZE - 1);
 }
 
 static void add_label(struct tft_label *labels, unsigned *count, const char *key, const char *text)
@@ -86,7 +85,7 @@ static struct tft_span begin(enum tft_kind kind, const char *function, const cha
 {
 	char name[NAME_SIZE], changed[CHANGE_SIZE] = "";
 	struct tft_signature change = { .text = changed, .capacity = sizeof(changed) };
-	struct tft_label labels[3];
+	struct tft_label labels[2];
 	struct tft_site_spec site = { .kind = kind, .labels = labels };
 	int saved_errno = errno;
 
@@ -94,8 +93,6 @@ static struct tft_span begin(enum tft_kind kind, const char *function, const cha
 	if (*shapes)
 		tft_signature_note(&change, name, shapes);
 	errno = saved_errno;
-	add_label(labels, &site.label_count, "compiler",
-	          kind == TFT_KIND_GRAPPLER ? "Grappler" : "XLA");
 	add_label(labels, &site.label_count, "shapes", shapes);
 	add_label(labels, &site.label_count, "changed", changed);
 	site.name = tft_define_string(name);

@@ -25,6 +25,7 @@
 
 enum {
 	GET_NEXT,
+	SKIP,
 	RUN_WITH_CONTEXT,
 	RUN_WITH_RUNNER,
 	SYMBOL_COUNT
@@ -191,10 +192,14 @@ static struct layout layout_of(uintptr_t a0, uintptr_t a1)
 	return layout;
 }
 
-/* GetNext(context, element, end_of_sequence) takes these five words at most. */
-static uintptr_t get_next(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4)
+/* GetNext(context, element, end) and Skip(context, count, end, skipped) take six words at most. */
+#define PARAMETERS \
+	uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4, uintptr_t a5
+#define ARGUMENTS a0, a1, a2, a3, a4, a5
+
+static inline __attribute__((always_inline)) uintptr_t trace_stage(int symbol, PARAMETERS)
 {
-	__typeof__(get_next) *original = symbols[GET_NEXT].address;
+	uintptr_t (*original)(PARAMETERS) = symbols[symbol].address;
 	const uint64_t unknown = 0;
 	struct layout layout;
 	struct tft_text path;
@@ -204,21 +209,31 @@ static uintptr_t get_next(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3
 	bool nested;
 
 	if (!tft_recording() || (layout = layout_of(a0, a1)).state == FAILED)
-		return original(a0, a1, a2, a3, a4);
+		return original(ARGUMENTS);
 	path = tft_read_string((layout.shift ? a1 : a0) + layout.path_word * sizeof(a0),
 	                       layout.abi);
 	site = site_of(path, TFT_KEY_STAGE);
 	span = tft_slice_begin(site & ~OUTERMOST, 0, &unknown, site & OUTERMOST ? 1 : 0);
 	nested = thread.in_stage;
 	thread.in_stage = true;
-	result = original(a0, a1, a2, a3, a4);
+	result = original(ARGUMENTS);
 	thread.in_stage = nested;
-	if (site & OUTERMOST)
+	if (site & OUTERMOST && symbol == GET_NEXT)
 		tft_slice_set_value(span, 0, batch_size_of(layout.shift ? a3 : a2));
 	else if (!nested)
 		thread.function = site_of(tft_stage_parent(path), TFT_KEY_STAGE_FUNCTION);
 	tft_slice_end(span);
 	return result;
+}
+
+static uintptr_t get_next(PARAMETERS)
+{
+	return trace_stage(GET_NEXT, ARGUMENTS);
+}
+
+static uintptr_t skip(PARAMETERS)
+{
+	return trace_stage(SKIP, ARGUMENTS);
 }
 
 /* A parallel stage's thread takes an element from the stage's input, then starts the function. */
@@ -246,6 +261,8 @@ static struct tft_result run_with_runner(TFT_ANY_PARAMETERS)
 static struct tft_symbol symbols[SYMBOL_COUNT] = {
 	[GET_NEXT] = { "_ZN10tensorflow4data19DatasetBaseIterator7GetNextEPNS0_15IteratorContextE*",
 	               get_next },
+	[SKIP] = { "_ZN10tensorflow4data19DatasetBaseIterator4SkipEPNS0_15IteratorContextEiPbPi",
+	           skip },
 	[RUN_WITH_CONTEXT] = { RUN_ASYNC "PNS0_15IteratorContextEO*6vector*function*",
 	                       run_with_context },
 	[RUN_WITH_RUNNER] = { RUN_ASYNC

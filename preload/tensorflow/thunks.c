@@ -68,21 +68,38 @@ static uint32_t site_of(uintptr_t thunk, enum tft_key_seed seed)
 	return tft_id_cache_keep(key, tft_define_site(&spec));
 }
 
-/* The event is returned through a hidden pointer: attach() has no class wrapped otherwise. */
-static uintptr_t *execute(uintptr_t *event, uintptr_t thunk, void *parameters)
+/* Whether a hidden pointer to the result precedes the thunk. */
+static bool is_shifted(uintptr_t a1)
 {
+	static int known; /* 1 more than the answer */
+	int answer = __atomic_load_n(&known, __ATOMIC_RELAXED);
+
+	if (!answer) {
+		answer = 1 + tft_probe_is_a(a1, THUNK_CLASS);
+		__atomic_store_n(&known, answer, __ATOMIC_RELAXED);
+	}
+	return answer - 1;
+}
+
+/* Execute(parameters) returns the event that completes it. */
+static uintptr_t execute(uintptr_t a0, uintptr_t a1, uintptr_t a2)
+{
+	bool shifted = is_shifted(a1);
+	uintptr_t thunk = shifted ? a1 : a0;
 	__typeof__(execute) *original = tft_virtual_original(thunk, layout.slot);
 	struct tft_span span;
+	uintptr_t result, event;
 
 	if (!tft_recording())
-		return original(event, thunk, parameters);
+		return original(a0, a1, a2);
 	latest.thunk = thunk;
 	latest.event = 0;
 	span = tft_slice_begin(site_of(thunk, TFT_KEY_THUNK), 0, NULL, 0);
-	original(event, thunk, parameters);
+	result = original(a0, a1, a2);
 	tft_slice_end(span);
-	latest.event = latest.thunk == thunk ? *event : 0;
-	return event;
+	event = shifted ? *(const uintptr_t *)a0 : result;
+	latest.event = latest.thunk == thunk ? event : 0;
+	return result;
 }
 
 struct waiter_methods {

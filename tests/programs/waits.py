@@ -67,7 +67,7 @@ def generated():
 def short_lived():
     """Iterators of two kinds in turn, each freed before the next is made."""
     for _ in range(5):
-        yield drain(lambda: tf.data.Dataset.range(3).shard(1, 0))
+        yield drain(lambda: tf.data.Dataset.range(6).shard(2, 1))
         yield drain(lambda: tf.data.Dataset.range(3).enumerate().map(lambda i, _: i).cache())
 
 
