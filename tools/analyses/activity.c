@@ -63,6 +63,9 @@ static bool matches(const char *pattern, const char *text)
 
 enum tft_activity tft_site_activity(const struct tft_site *site)
 {
+	/* It stands for the executor's setting up. */
+	if (!strcmp(site->node, "_SOURCE"))
+		return TFT_ACTIVITY_WAIT;
 	for (const struct rule *rule = rules; rule < rules + TFT_COUNT_OF(rules); rule++)
 		if (rule->kind == site->kind && matches(rule->pattern, site->name))
 			return rule->activity;

@@ -284,6 +284,7 @@ static void walk(struct graph *graph, struct tft_path *bare)
 {
 	struct edge edge = { .kind = "" };
 	int64_t time = graph->complete_until;
+	bool before_device = false;
 
 	consider(graph, &edge, last_ended(graph, time, false, 0), time, "");
 	while (edge.to && time > graph->start) {
@@ -298,8 +299,12 @@ static void walk(struct graph *graph, struct tft_path *bare)
 		};
 
 		if (edge.time < time)
-			*tft_push(&bare->links) =
-				(struct tft_link){ .start = edge.time, .end = time };
+			*tft_push(&bare->links) = (struct tft_link){
+				.start = edge.time,
+				.end = time,
+				.name = before_device ? "(device, waiting to start)" : NULL
+			};
+		before_device = node->on_device;
 		edge = blocking_work(graph, node, link.end);
 		/* The walk may come back to it, for the launch. */
 		node->visited = !edge.to;
@@ -323,6 +328,9 @@ static void name_wait(const struct graph *graph, struct tft_link *link, const st
 		!cover && graph->has_runs && *tft_source_property(source, TFT_PROPERTY_PYTHON);
 
 	link->after = "";
+	link->part = TFT_PART_IDLE;
+	if (link->name)
+		return;
 	link->part = in_python ? TFT_PART_PYTHON : TFT_PART_IDLE;
 	link->name = in_python ? "(Python between calls)"
 	             : cover   ? "(TensorFlow, between ops)"

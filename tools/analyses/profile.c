@@ -20,7 +20,10 @@ static const char *own_name(const struct tft_source *source)
 {
 	const char *task = tft_source_property(source, TFT_PROPERTY_TASK);
 
-	return *task ? task : *source->name ? source->name : tft_file_name(source->path);
+	if (*task)
+		return task;
+	return *source->name && source->name != source->path ? source->name
+	                                                     : tft_file_name(source->path);
 }
 
 static void name_sources(struct tft_profile *profile)

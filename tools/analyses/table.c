@@ -49,7 +49,7 @@ static void make_order(struct tft_table *table)
 {
 	if (table->order)
 		return;
-	table->order = tft_alloc(table->row_count + 1, sizeof(*table->order));
+	table->order = tft_alloc(table->row_count, sizeof(*table->order));
 	for (size_t i = 0; i < table->row_count; i++)
 		table->order[i] = i;
 }
@@ -88,24 +88,31 @@ static int compare_positions(const void *left, const void *right, void *context)
 	return (a > b) - (a < b);
 }
 
-void tft_table_sort(struct tft_table *table, int column, bool reversed)
+static uint32_t *sorted_positions(const struct tft_table *table, int column, bool reversed)
 {
 	struct sorting sorting = { .column = &table->columns[column], .reversed = reversed };
-	uint32_t *before = table->order;
+	uint32_t *positions = tft_alloc(table->row_count, sizeof(*positions));
 	union tft_cell cells[TFT_MAX_COLUMNS];
 
-	sorting.keys = tft_alloc(table->row_count + 1, sizeof(*sorting.keys));
+	sorting.keys = tft_alloc(table->row_count, sizeof(*sorting.keys));
 	for (size_t i = 0; i < table->row_count; i++) {
 		tft_table_row(table, i, cells);
 		sorting.keys[i] = cells[column];
+		positions[i] = i;
 	}
-	table->order = NULL;
-	make_order(table);
-	qsort_r(table->order, table->row_count, sizeof(*table->order), compare_positions, &sorting);
-	for (size_t i = 0; before && i < table->row_count; i++)
-		table->order[i] = before[table->order[i]];
-	free(before);
+	qsort_r(positions, table->row_count, sizeof(*positions), compare_positions, &sorting);
 	free(sorting.keys);
+	return positions;
+}
+
+void tft_table_sort(struct tft_table *table, int column, bool reversed)
+{
+	uint32_t *order = sorted_positions(table, column, reversed);
+
+	for (size_t i = 0; table->order && i < table->row_count; i++)
+		order[i] = table->order[order[i]];
+	free(table->order);
+	table->order = order;
 }
 
 void tft_table_filter(struct tft_table *table,
@@ -125,21 +132,29 @@ void tft_table_filter(struct tft_table *table,
 	table->row_count = kept;
 }
 
-static int compare_rows(const void *left, const void *right)
+/* They keep their order. */
+static void keep_heaviest(struct tft_table *table, size_t count)
 {
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	uint32_t *positions =
+		sorted_positions(table, tft_table_column(table, table->weight_key), false);
+	bool *stays = tft_alloc(table->row_count, sizeof(*stays));
 
-	return (a > b) - (a < b);
+	make_order(table);
+	for (size_t i = 0; i < count; i++)
+		stays[positions[i]] = true;
+	for (size_t i = 0, kept = 0; i < table->row_count; i++)
+		if (stays[i])
+			table->order[kept++] = table->order[i];
+	free(positions);
+	free(stays);
 }
 
 void tft_table_cut(struct tft_table *table, size_t row_count)
 {
 	if (row_count >= table->row_count)
 		return;
-	if (table->weight_key && !table->rearranged) {
-		tft_table_sort(table, tft_table_column(table, table->weight_key), false);
-		qsort(table->order, row_count, sizeof(*table->order), compare_rows);
-	}
+	if (table->weight_key && !table->rearranged)
+		keep_heaviest(table, row_count);
 	table->rows_cut += table->row_count - row_count;
 	table->row_count = row_count;
 }

@@ -58,7 +58,7 @@ struct tft_table {
 	bool whole;      /* short and meant to be read in full: no default --top cuts it */
 	bool rearranged; /* sorted or filtered on request, so a tree is a tree no more */
 	const struct tft_column *sorted_by; /* on request, or NULL */
-	const char *weight_key; /* a tree: a cut keeps the rows that are largest in this column */
+	const char *weight_key; /* if set, a cut keeps the rows that are largest in this column */
 	size_t row_count;       /* to be shown */
 	size_t rows_cut;        /* by tft_table_cut() */
 	uint32_t *order;        /* the stored row at each position, or NULL for the same */

@@ -7,7 +7,8 @@
 #include "tools/analyses/units.h"
 
 #define PROSE_WIDTH 96
-#define MAX_TEXT_WIDTH 64 /* except in the last column */
+#define MAX_TEXT_WIDTH 64
+#define MAX_LAST_WIDTH 160
 #define MAX_INDENT 24
 #define BAR_WIDTH 24
 #define GAP 2
@@ -113,8 +114,7 @@ static void measure(struct layout *layout)
 				continue;
 			make_field(layout, cells, i, &field);
 			width = field.indent + width_of(field.text);
-			if (i != layout->last)
-				width = MIN(width, MAX_TEXT_WIDTH);
+			width = MIN(width, i == layout->last ? MAX_LAST_WIDTH : MAX_TEXT_WIDTH);
 			layout->widths[i] = MAX(layout->widths[i], width);
 		}
 	}

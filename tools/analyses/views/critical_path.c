@@ -128,6 +128,8 @@ int tft_view_critical_path(struct tft_section *section, const struct tft_profile
 		free(paths[i].links.items);
 	}
 	tft_table_sort(shares, tft_table_column(shares, "percent"), false);
+	tft_table_sort(shares, tft_table_column(shares, "source"), false);
+	shares->weight_key = "percent";
 	if (!count)
 		section->no_data = tft_no_steps;
 	free(paths);

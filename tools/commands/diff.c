@@ -1,0 +1,96 @@
+/* diff.c - tftrace diff: what changed between two runs, and a gate for CI. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/analyses/comparison.h"
+#include "tools/analyses/query.h"
+#include "tools/base/message.h"
+#include "tools/commands/commands.h"
+
+static int set_limit(void *target, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end == text || !(percent >= 0) || isinf(percent) || (*end && strcmp(end, "%") != 0))
+		return tft_fail("--fail-over %s: expected a percentage, such as 5%%", text);
+	*(double *)target = percent;
+	return 0;
+}
+
+static const struct tft_flag flags[] = {
+	{ "fail-over", 0, "PERCENT",
+	  "exit with 1 if B's step is slower by more than this, and noise", set_limit, 0 },
+	{ 0 },
+};
+
+static int measure(struct tft_side sides[2], const struct tft_query *query, char *const *inputs)
+{
+	bool by_steps = true;
+	int status = 0;
+
+	for (int i = 0; !status && i < 2; i++) {
+		sides[i].trace = tft_trace_new();
+		status = tft_trace_open(sides[i].trace, &inputs[i], 1, &query->open);
+		by_steps &= sides[i].trace->steps.count > 1;
+	}
+	for (int i = 0; !status && i < 2; i++) {
+		const struct tft_profile *profile = &sides[i].profile;
+
+		status = tft_side_measure(&sides[i], sides[i].trace, query->selection, by_steps);
+		/* An empty recording would pass any gate. */
+		if (!status && !profile->sources[profile->main_source].slice_count)
+			status = tft_fail("%s: it holds no op or call to compare", inputs[i]);
+	}
+	return status;
+}
+
+static int compare(const struct tft_query *query, double limit, char *const *inputs)
+{
+	struct tft_side sides[2] = { 0 };
+	struct tft_report report = { 0 };
+	int status = TFT_EXIT_FAILED;
+	double growth = 0;
+
+	if (!measure(sides, query, inputs)) {
+		growth = tft_compare(&report, &sides[0], &sides[1]);
+		status = tft_query_answer(query, &report, "diff");
+	}
+	if (!status && growth > limit) {
+		tft_say("%s is %.1f%% slower than %s, which is over the limit of %g%%", inputs[1],
+		        growth, inputs[0], limit);
+		status = TFT_EXIT_FAILED;
+	}
+	tft_report_free(&report);
+	tft_side_free(&sides[0]);
+	tft_side_free(&sides[1]);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	struct tft_query query = { 0 };
+	double limit = INFINITY;
+	const struct tft_flag_set sets[] = { { flags, &limit }, { tft_query_flags, &query } };
+	int first = tft_flags_parse(&tft_diff_command, sets, TFT_COUNT_OF(sets), argc, argv);
+	int status = tft_query_check(&query, &tft_diff_command, argv + first, argc - first);
+
+	if (status)
+		return status;
+	if (argc - first != 2)
+		return tft_usage_error(&tft_diff_command, "expected two inputs, A and B");
+	if (query.format->all_views)
+		return tft_usage_error(&tft_diff_command, "a diff cannot be written as %s",
+		                       query.format->name);
+	return compare(&query, limit, argv + first);
+}
+
+const struct tft_command tft_diff_command = {
+	.name = "diff",
+	.operands = "A B",
+	.summary = "Say what got slower or faster, appeared or went, from A to B",
+	.details = "A and B are recordings, TensorFlow profiles, or folders that hold some. Their\n"
+		   "training steps are compared, or else those of the phase that has the most.",
+	.example = "tftrace diff main/ branch/ --fail-over 5%",
+	.run = run,
+};
