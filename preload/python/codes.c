@@ -1,6 +1,7 @@
 #include "preload/python/codes.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "preload/link/probe.h"
 #include "preload/memo.h"
@@ -34,10 +35,11 @@ int tft_py_watch_codes(void)
 {
 	/* A type object is writable: Python counts references to it. */
 	void (**slot)(uintptr_t) = (void *)(tft_python.code_type + TFT_PY_TYPE_DEALLOC);
-	uintptr_t name = tft_probe_word(tft_python.code_type, 3);
+	uintptr_t name = tft_probe_word(tft_python.code_type + TFT_PY_TYPE_NAME, 0);
 	char text[5];
 
-	if (!tft_probe(name, text, sizeof(text)) || __builtin_memcmp(text, "code", 5) || !*slot)
+	if (!tft_probe(name, text, sizeof(text)) || memcmp(text, "code", sizeof(text)) != 0 ||
+	    !*slot)
 		return -EINVAL;
 	__atomic_store_n(&real_dealloc, *slot, __ATOMIC_RELEASE);
 	__atomic_store_n(slot, on_dealloc, __ATOMIC_RELEASE);

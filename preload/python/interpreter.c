@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,10 +122,9 @@ static void adopt(const char *version)
 	unsigned major = strtoul(version, &end, 10);
 	unsigned minor = *end == '.' ? strtoul(end + 1, NULL, 10) : 0;
 	const struct tft_py_layout *layout = tft_py_layout_of(major, minor);
-	char number[32] = "";
+	char number[32];
 
-	strncat(number, version, sizeof(number) - 1);
-	number[strcspn(number, " ")] = '\0';
+	snprintf(number, sizeof(number), "%.*s", (int)strcspn(version, " "), version);
 	tft_define_property(TFT_PROPERTY_PYTHON, number);
 
 	if (strstr(version, "free-threading")) {

@@ -14,6 +14,7 @@ enum {
 	TFT_PY_OBJECT_SIZE = 16, /* of a str, bytes or tuple; from 3.11, of a code's instructions */
 	TFT_PY_BYTES_DATA = 32,
 	TFT_PY_STR_STATE = 32,
+	TFT_PY_TYPE_NAME = 24,
 	TFT_PY_TYPE_DEALLOC = 48,
 	TFT_PY_TYPE_FLAGS = 168,
 	TFT_PY_TYPE_DICT_OFFSET = 288,

@@ -252,7 +252,8 @@ static bool undo_renaming(char *name)
 	char *mark = strstr(name, "ArithmeticOptimizer/"), *rest;
 
 	if (mark && (rest = strchr(mark, '_'))) {
-		memmove(mark, rest + 1, strlen(rest));
+		rest++;
+		memmove(mark, rest, strlen(rest) + 1);
 		return true;
 	}
 	if (strstr(name, "-LayoutOptimizer")) {
