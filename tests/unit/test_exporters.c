@@ -7,6 +7,7 @@
 #include "tests/unit/made_trace.h"
 #include "tools/base/message.h"
 #include "tools/exporters/exporter.h"
+#include "tools/exporters/history.h"
 #include "tools/exporters/text.h"
 
 static struct tft_export_result result;
@@ -291,6 +292,26 @@ static void arrows_join_launches_to_kernels_and_ops_within_a_run(void **state)
 	tft_trace_free(made.trace);
 }
 
+static void an_inputs_arrow_is_attached_to_the_slice_that_it_leaves(void **state)
+{
+	struct made made = made_begin();
+	struct tft_trace *trace = made_end(&made);
+	struct tft_event arrow = { .start = 35, .track = 1, .from = { 20, 0 } };
+	struct tft_event dangling = { .start = 35, .track = 1, .from = { 31, 0 } };
+	struct tft_history history = { 0 };
+
+	(void)state;
+	tft_history_add(&history, trace, &(struct tft_event){ .start = 10, .duration = 10 });
+	tft_history_add(&history, trace, &(struct tft_event){ .start = 20, .duration = 10 });
+	tft_history_add(&history, trace,
+	                &(struct tft_event){ .start = 33, .duration = 10, .track = 1 });
+	assert_true(tft_history_attach(&history, trace, &arrow));
+	assert_true(arrow.from.time == 10 && arrow.start == 33);
+	assert_false(tft_history_attach(&history, trace, &dangling));
+	tft_history_free(&history);
+	tft_trace_free(trace);
+}
+
 static void paths_run_from_code_through_scope_to_op(void **state)
 {
 	struct made made = made_begin();
@@ -349,6 +370,7 @@ int main(void)
 		cmocka_unit_test(the_cap_thins_a_step_that_alone_is_too_large),
 		cmocka_unit_test(cuts_are_counted_and_named),
 		cmocka_unit_test(arrows_join_launches_to_kernels_and_ops_within_a_run),
+		cmocka_unit_test(an_inputs_arrow_is_attached_to_the_slice_that_it_leaves),
 		cmocka_unit_test(paths_run_from_code_through_scope_to_op),
 		cmocka_unit_test(vtune_gets_tasks_for_threads_and_frames_for_steps),
 	};

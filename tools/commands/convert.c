@@ -7,6 +7,7 @@
 #include "tools/analyses/units.h"
 #include "tools/base/map.h"
 #include "tools/base/message.h"
+#include "tools/base/same_file.h"
 #include "tools/commands/commands.h"
 #include "tools/exporters/exporter.h"
 #include "tools/readers/open.h"
@@ -197,14 +198,6 @@ static int write_by_host(struct tft_trace *trace, const struct settings *setting
 	return write_file(trace, settings->out, &settings->export);
 }
 
-static bool same_file(const char *one, const char *other)
-{
-	struct stat a, b;
-
-	return !stat(one, &a) && !stat(other, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 static int convert(const struct settings *settings, char *const *inputs, size_t count,
                    const struct tft_open_options *open_options)
 {
@@ -233,7 +226,7 @@ static int run(int argc, char **argv)
 	if (!settings.out)
 		status = tft_usage_error(&tft_convert_command, "-o OUT is missing; -o - is stdout");
 	for (int i = first; !status && i < argc; i++) {
-		if (same_file(argv[i], settings.out))
+		if (tft_same_file(argv[i], settings.out))
 			status = tft_usage_error(&tft_convert_command,
 			                         "%s is an input; name another OUT", settings.out);
 	}

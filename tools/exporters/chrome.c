@@ -268,7 +268,7 @@ static void end(void *state)
 const struct tft_exporter tft_chrome_exporter = {
 	.name = "chrome",
 	.suffixes = { ".json" },
-	.draws_arrows = true,
+	.arrows = TFT_ARROWS_AS_GIVEN,
 	.begin = begin,
 	.event = write_event,
 	.end = end,

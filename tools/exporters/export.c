@@ -7,6 +7,7 @@
 #include "tools/exporters/arrows.h"
 #include "tools/exporters/cut.h"
 #include "tools/exporters/exporter.h"
+#include "tools/exporters/history.h"
 #include "tools/exporters/text.h"
 
 static const struct tft_exporter *const exporters[] = {
@@ -46,18 +47,35 @@ const struct tft_exporter *tft_exporter_for_path(const char *path)
 	return NULL;
 }
 
+/* False for an arrow that has nothing to hold on to. */
+static bool attach(struct tft_history *history, struct tft_trace *trace, struct tft_event *event)
+{
+	if (event->type == TFT_EVENT_SLICE)
+		tft_history_add(history, trace, event);
+	if (event->type != TFT_EVENT_ARROW || tft_history_attach(history, trace, event))
+		return true;
+	tft_trace_warn(trace, "arrows that do not join two slices longer than 0 ns are left out; "
+	                      "Chrome JSON can hold them");
+	return false;
+}
+
 static int write_events(const struct tft_export_job *job, const struct tft_exporter *exporter,
                         void *state, struct tft_cut *cut)
 {
 	struct tft_arrows *arrows = tft_arrows_new(job->trace, job->options->flows);
+	struct tft_history history = { 0 };
 	struct tft_event event;
 	int status;
 
 	while ((status = tft_cut_next(cut, &event)) > 0 && !tft_output_failed(job->output)) {
+		if (exporter->arrows == TFT_ARROWS_ATTACHED &&
+		    !attach(&history, job->trace, &event))
+			continue;
 		exporter->event(state, &event);
-		if (exporter->draws_arrows && event.type == TFT_EVENT_SLICE)
+		if (exporter->arrows != TFT_ARROWS_NONE && event.type == TFT_EVENT_SLICE)
 			tft_arrows_draw(arrows, &event, exporter->event, state);
 	}
+	tft_history_free(&history);
 	tft_arrows_free(arrows);
 	return status < 0 ? status : 0;
 }

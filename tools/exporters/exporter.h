@@ -13,10 +13,16 @@ struct tft_export_job {
 	TFT_ARRAY(const char *) notes;
 };
 
+enum tft_arrow_style {
+	TFT_ARROWS_NONE,
+	TFT_ARROWS_AS_GIVEN,
+	TFT_ARROWS_ATTACHED, /* each end must be inside a slice */
+};
+
 struct tft_exporter {
 	const char *name;
 	const char *suffixes[4]; /* of the file names that imply it */
-	bool draws_arrows;
+	enum tft_arrow_style arrows;
 	/* For a format that holds one host, and tells which by the file's name. Else NULL. */
 	const char *host_mark;
 	/* Returns the state that the others are given. */

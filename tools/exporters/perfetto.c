@@ -369,7 +369,7 @@ static void end(void *state)
 const struct tft_exporter tft_perfetto_exporter = {
 	.name = "perfetto",
 	.suffixes = { ".pftrace", ".perfetto-trace", ".perfetto" },
-	.draws_arrows = true,
+	.arrows = TFT_ARROWS_ATTACHED,
 	.begin = begin,
 	.event = write_event,
 	.end = end,
