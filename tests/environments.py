@@ -43,7 +43,7 @@ ENVIRONMENTS = {
         pip=("tensorflow==1.15.5", "keras==2.2.5", OLD_PROTOBUF),
     ),
     "conda-2.4": Environment(
-        conda=("python=3.8", "tensorflow-base=2.4", "tensorflow-estimator=2.4", "pip"),
+        conda=("python=3.8", "tensorflow-base=2.4", "tensorflow-estimator=2.4", "numpy<1.24"),
     ),
     "pypi-2.8": Environment(
         conda=("python=3.9", "pip"), pip=("tensorflow==2.8.4", OLD_PROTOBUF, "numpy<1.24")
@@ -54,8 +54,24 @@ ENVIRONMENTS = {
     "cpu-2.21": Environment(pip=("tensorflow-cpu==2.21.0", "tensorboard")),
     "pypi-2.21": Environment(pip=("tensorflow==2.21.0", "tf-keras==2.21.*", "tensorboard")),
     "cpu-2.22": Environment(pip=("tensorflow-cpu==2.22.0", "tensorboard")),
-    "nightly": Environment(conda=("python=3.13", "pip"), pip=("--pre", "tf-nightly")),
+    "nightly": Environment(conda=("python=3.13", "pip"), pip=("--pre", "tf-nightly", "numpy<2.5")),
     "libtensorflow": Environment(conda=("libtensorflow=2.19",), tensorflow=False),
+    "cuda-11": Environment(
+        pip=("nvidia-cuda-cupti-cu11==11.8.87", "nvidia-cuda-runtime-cu11==11.8.89"),
+        tensorflow=False,
+    ),
+    "cuda-12": Environment(
+        pip=("nvidia-cuda-cupti-cu12==12.9.79", "nvidia-cuda-runtime-cu12==12.9.79"),
+        tensorflow=False,
+    ),
+    "cuda-13": Environment(
+        pip=(
+            "nvidia-cuda-cupti==13.0.85",
+            "nvidia-cuda-runtime==13.0.96",
+            "nvidia-cuda-crt==13.0.88",
+        ),
+        tensorflow=False,
+    ),
 }
 
 
