@@ -48,6 +48,7 @@ enum tft_kind {
 /* Counters and properties that the analyses know by name. */
 #define TFT_COUNTER_CPU "CPU cores in use" /* averaged since the sample before */
 #define TFT_LABEL_CALLED_FOR "called_for"  /* of a run: the phase that its first caller implies */
+#define TFT_FIELD_BATCH_SIZE "batch_size"  /* of a stage; 0 if unknown */
 #define TFT_PROPERTY_COMMAND "command"     /* the program and its script, no other argument */
 #define TFT_PROPERTY_TASK "task"           /* "worker 1" or "rank 3" */
 #define TFT_PROPERTY_CORES "cores"         /* usable: affinity and cgroup quota */
@@ -234,25 +235,25 @@ _Static_assert(sizeof(struct tft_segment) == 72, "the segment's layout is fixed"
 #define TFT_OPERAND_MASK ((1ULL << 48) - 1)
 #define TFT_MAX_VALUES 16
 
-/*	 number, name   operand  |  further words */
-#define TFT_RECORDS(X)                                                                            \
-	X(1, TIME)        /* gap */                                                               \
-	X(2, SLICE)       /* gap | site and stack, duration + 1 or 0, values */                   \
-	X(3, END)         /* gap | position of an op or slice that could not be ended in place */ \
-	X(4, INSTANT)     /* gap | site and stack, values */                                      \
-	X(5, LATE)        /* lane's string | site and stack, start, end, values */                \
-	X(6, ASYNC_BEGIN) /* gap | site and stack, serial number, values */                       \
-	X(7, ASYNC_END)   /* gap | serial number */                                               \
-	X(8, CONTEXT)     /* the executor's step id that the following ops have */                \
-	X(9, LINK)        /* gap | a step id whose ops belong to this thread's open slice */      \
-	X(10, RUN)        /* the number of the top-level run that the next slice is */            \
-	X(11, COUNT)      /* a run's site | how many times it has been called */                  \
-	X(12, ANCHOR)     /* gap | monotonic ns, realtime ns */                                   \
-	X(13, PAUSE)      /* gap */                                                               \
-	X(14, RESUME)     /* gap */
+/* number, name, whether the operand is a gap, least length; any other operand | further words */
+#define TFT_RECORDS(X)                                                                        \
+	X(1, TIME, true, 1)                                                                   \
+	X(2, SLICE, true, 3)       /* site and stack, duration + 1 or 0, values */            \
+	X(3, END, true, 2)         /* position of a slice that could not be ended in place */ \
+	X(4, INSTANT, true, 2)     /* site and stack, values */                               \
+	X(5, LATE, false, 4)       /* lane's string | site and stack, start, end, values */   \
+	X(6, ASYNC_BEGIN, true, 3) /* site and stack, serial number, values */                \
+	X(7, ASYNC_END, true, 2)   /* serial number */                                        \
+	X(8, CONTEXT, false, 1)    /* the executor's step id of the following ops | */        \
+	X(9, LINK, true, 2)        /* a step id that belongs to the thread's open slice */    \
+	X(10, RUN, false, 1)       /* the number of the top-level run that comes next | */    \
+	X(11, COUNT, false, 2)     /* a run's site | how often it has been called */          \
+	X(12, ANCHOR, true, 3)     /* monotonic ns, realtime ns */                            \
+	X(13, PAUSE, true, 1)                                                                 \
+	X(14, RESUME, true, 1)
 
 enum tft_record_type {
-#define X(number, name) TFT_RECORD_##name = number,
+#define X(number, name, timed, least_size) TFT_RECORD_##name = number,
 	TFT_RECORDS(X)
 #undef X
 };

@@ -1,0 +1,376 @@
+#include "tools/readers/recording/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/node.pb-c.h"
+#include "tools/readers/recording/origins.h"
+#include "tools/readers/recording/symbols.h"
+#include "tools/readers/recording/traits.h"
+
+#define UNNAMED "(unnamed)"
+#define NOT_YET UINT32_MAX
+
+struct entry {
+	const char *bytes; /* aligned for any stored struct */
+	uint32_t type;
+	uint32_t size;
+	union { /* made when first asked for */
+		const char *text;
+		struct tft_catalog_site *site;
+		uintptr_t stack_plus_one;
+	};
+};
+
+struct tft_catalog {
+	struct tft_trace *trace;
+	uint32_t source;
+	char *bytes;
+	TFT_ARRAY(struct entry) entries;     /* by id */
+	struct tft_catalog_site *unnamed[2]; /* by whether it is an op's */
+	struct tft_origins *origins;
+	struct tft_symbolizer *symbolizer;
+	struct tft_map op_sites; /* by op and callee */
+	bool damaged;
+};
+
+static struct entry *entry_of(struct tft_catalog *catalog, uint64_t id, uint32_t type, size_t size)
+{
+	struct entry *entry = id < catalog->entries.count ? &catalog->entries.items[id] : NULL;
+
+	return entry && entry->type == type && entry->size >= size ? entry : NULL;
+}
+
+const char *tft_catalog_string(struct tft_catalog *catalog, uint64_t id)
+{
+	struct entry *entry = entry_of(catalog, id, TFT_DEFINE_STRING, 0);
+
+	if (!entry)
+		return tft_intern(catalog->trace, "");
+	if (!entry->text)
+		entry->text = tft_intern_bytes(catalog->trace, entry->bytes, entry->size);
+	return entry->text;
+}
+
+static struct tft_frame read_frame(struct tft_catalog *catalog,
+                                   const struct tft_stored_frame *frame)
+{
+	const char *file = tft_catalog_string(catalog, frame->file);
+
+	if (frame->function)
+		return (struct tft_frame){ tft_catalog_string(catalog, frame->function), file,
+			                   (uint32_t)frame->position };
+	if (!catalog->symbolizer)
+		catalog->symbolizer = tft_symbolizer_new(catalog->trace);
+	return tft_symbolize(catalog->symbolizer, catalog->source, file, frame->position);
+}
+
+uint32_t tft_catalog_stack(struct tft_catalog *catalog, uint32_t id)
+{
+	struct entry *entry =
+		entry_of(catalog, id, TFT_DEFINE_STACK, sizeof(struct tft_stored_frame));
+	struct tft_frame *frames;
+	size_t count;
+
+	if (!entry)
+		return 0;
+	if (entry->stack_plus_one)
+		return entry->stack_plus_one - 1;
+	count = entry->size / sizeof(struct tft_stored_frame);
+	frames = tft_alloc(count, sizeof(*frames));
+	for (size_t i = 0; i < count; i++)
+		frames[i] = read_frame(catalog, (const struct tft_stored_frame *)entry->bytes + i);
+	entry->stack_plus_one = tft_trace_add_stack(catalog->trace, frames, count) + 1;
+	free(frames);
+	return entry->stack_plus_one - 1;
+}
+
+static const char *intern_field(struct tft_catalog *catalog, ProtobufCBinaryData field)
+{
+	return tft_intern_bytes(catalog->trace, field.len ? (const char *)field.data : "",
+	                        field.len);
+}
+
+/* Returns the inputs, for the caller to free. */
+static const char **read_node(struct tft_catalog *catalog, const struct entry *entry,
+                              struct tft_site *site)
+{
+	Tftrace__Recorded__Node *node =
+		tftrace__recorded__node__unpack(NULL, entry->size, (const uint8_t *)entry->bytes);
+	const char **inputs;
+
+	if (!node)
+		return NULL;
+	inputs = tft_alloc(node->n_inputs, sizeof(*inputs));
+	for (size_t i = 0; i < node->n_inputs; i++)
+		inputs[i] = intern_field(catalog, node->inputs[i]);
+	site->name = intern_field(catalog, node->op);
+	site->node = intern_field(catalog, node->name);
+	site->device = intern_field(catalog, node->device);
+	site->inputs = inputs;
+	site->input_count = node->n_inputs;
+	tftrace__recorded__node__free_unpacked(node, NULL);
+	return inputs;
+}
+
+typedef TFT_ARRAY(struct tft_arg) arg_list;
+
+static void add_label(struct tft_catalog *catalog, arg_list *args, const char *key,
+                      const char *text)
+{
+	*tft_push(args) = (struct tft_arg){ .key = tft_intern(catalog->trace, key),
+		                            .type = TFT_ARG_TEXT,
+		                            .text = text };
+}
+
+static void read_pairs(struct tft_catalog *catalog, const struct entry *entry,
+                       struct tft_catalog_site *made, arg_list *labels)
+{
+	const struct tft_stored_site *stored = (const void *)entry->bytes;
+	const struct tft_stored_field *fields = (const void *)(stored + 1);
+	const struct tft_stored_label *stored_labels = (const void *)(fields + stored->field_count);
+
+	if (sizeof(*stored) + (stored->field_count + stored->label_count) * sizeof(*fields) >
+	    entry->size)
+		return;
+	made->field_count = stored->field_count;
+	made->fields =
+		made->field_count ? tft_alloc(made->field_count, sizeof(*made->fields)) : NULL;
+	for (unsigned i = 0; i < made->field_count; i++)
+		made->fields[i] =
+			(struct tft_catalog_field){ tft_catalog_string(catalog, fields[i].key),
+			                            fields[i].format };
+	for (unsigned i = 0; i < stored->label_count; i++) {
+		const char *key = tft_catalog_string(catalog, stored_labels[i].key);
+		const char *text = tft_catalog_string(catalog, stored_labels[i].text);
+
+		if (!strcmp(key, TFT_LABEL_CALLED_FOR))
+			made->called_for = text;
+		else
+			add_label(catalog, labels, key, text);
+	}
+}
+
+/* Gives the site its title, and works out what its name says. */
+static void interpret(struct tft_catalog *catalog, struct tft_catalog_site *made,
+                      struct tft_site *site, arg_list *labels)
+{
+	const char *stem;
+	size_t size;
+
+	switch (site->kind) {
+	case TFT_KIND_OP:
+		site->node = *site->node ? site->node : site->name;
+		made->traits = tft_traits_of_op(site->name, site->node);
+		break;
+	case TFT_KIND_EAGER_RUN:
+		made->function = site->name;
+		made->traits = tft_traits_of_op(site->name, "");
+		break;
+	case TFT_KIND_FUNCTION_RUN:
+		made->function = site->name;
+		add_label(catalog, labels, "callee", site->name);
+		stem = tft_function_stem(site->name, &size);
+		site->name = tft_intern_bytes(catalog->trace, stem, size);
+		break;
+	case TFT_KIND_SESSION_RUN:
+		add_label(catalog, labels, "fetches", site->name);
+		site->name = tft_intern_format(catalog->trace, "Session.run(%.100s%s)", site->name,
+		                               strlen(site->name) > 100 ? "..." : "");
+		break;
+	case TFT_KIND_INPUT:
+		made->traits = tft_traits_of_stage(site->name);
+		break;
+	case TFT_KIND_KERNEL:
+		site->name = tft_demangle(catalog->trace, site->name);
+		break;
+	default:
+		break;
+	}
+}
+
+static struct tft_catalog_site *make_site(struct tft_catalog *catalog, const struct entry *entry,
+                                          enum tft_kind fallback)
+{
+	const struct tft_stored_site *stored = entry ? (const void *)entry->bytes : NULL;
+	const struct entry *node =
+		stored ? entry_of(catalog, stored->name, TFT_DEFINE_NODE, 0) : NULL;
+	struct tft_catalog_site *made = tft_alloc(1, sizeof(*made));
+	struct tft_site site = { .kind = fallback, .name = "", .node = "" };
+	const char **inputs = NULL;
+	arg_list labels = { 0 };
+
+	made->function = made->called_for = tft_intern(catalog->trace, "");
+	if (stored) {
+		bool known = stored->kind < TFT_KIND_COUNT && stored->kind != TFT_KIND_STEP;
+
+		site.kind = known ? stored->kind : TFT_KIND_OTHER;
+		site.name = tft_catalog_string(catalog, stored->name);
+		made->stack = tft_catalog_stack(catalog, stored->stack);
+		read_pairs(catalog, entry, made, &labels);
+	}
+	if (node)
+		inputs = read_node(catalog, node, &site);
+	if (!*site.name && site.kind != TFT_KIND_SESSION_RUN)
+		site.name = tft_intern(catalog->trace, UNNAMED);
+	interpret(catalog, made, &site, &labels);
+	site.args = labels.items;
+	site.arg_count = labels.count;
+	made->kind = site.kind;
+	made->site = tft_trace_add_site(catalog->trace, &site);
+	made->last_site = NOT_YET;
+	free(labels.items);
+	free(inputs);
+	return made;
+}
+
+struct tft_catalog_site *tft_catalog_site(struct tft_catalog *catalog, uint32_t id, bool is_op)
+{
+	struct entry *entry =
+		entry_of(catalog, id, TFT_DEFINE_SITE, sizeof(struct tft_stored_site));
+	struct tft_catalog_site **site = entry ? &entry->site : &catalog->unnamed[is_op];
+
+	if (!*site)
+		*site = make_site(catalog, entry, is_op ? TFT_KIND_OP : TFT_KIND_OTHER);
+	return *site;
+}
+
+uint32_t tft_catalog_op_in(struct tft_catalog *catalog, struct tft_catalog_site *op,
+                           const struct tft_catalog_site *callee)
+{
+	uint64_t *known;
+
+	if (op->last_callee == callee && op->last_site != NOT_YET)
+		return op->last_site;
+	known = tft_map_at(&catalog->op_sites,
+	                   (uint64_t)(callee ? callee->site : 0) << 32 | op->site);
+	if (!*known) {
+		struct tft_site site = catalog->trace->sites.items[op->site];
+
+		site.origin =
+			tft_origins_find(catalog->origins,
+		                         callee ? callee->function : tft_intern(catalog->trace, ""),
+		                         site.node, site.name);
+		*known = site.origin ? tft_trace_add_site(catalog->trace, &site) : op->site;
+	}
+	op->last_callee = callee;
+	op->last_site = *known;
+	return op->last_site;
+}
+
+static void read_feature(struct tft_catalog *catalog, const struct tft_stored_feature *stored)
+{
+	struct tft_source *source = &catalog->trace->sources.items[catalog->source];
+	const char *name = tft_catalog_string(catalog, stored->name);
+	size_t place = 0;
+
+	while (place < source->features.count && source->features.items[place].name != name)
+		place++;
+	*tft_at(&source->features, place) = (struct tft_feature){
+		name, stored->state <= TFT_FEATURE_MISSING ? stored->state : TFT_FEATURE_MISSING,
+		tft_catalog_string(catalog, stored->text)
+	};
+}
+
+static void read_origin(struct tft_catalog *catalog, const struct tft_stored_origin *stored)
+{
+	tft_origins_add(catalog->origins,
+	                &(struct tft_origin){
+				.name = tft_catalog_string(catalog, stored->name),
+				.type = tft_catalog_string(catalog, stored->type),
+				.callee = tft_catalog_string(catalog, stored->callee),
+				.stack = tft_catalog_stack(catalog, stored->stack),
+				.graph = stored->graph,
+			});
+}
+
+/* These are not looked up by id. */
+static void read_statements(struct tft_catalog *catalog)
+{
+	for (size_t id = 1; id < catalog->entries.count; id++) {
+		const void *bytes = catalog->entries.items[id].bytes;
+		const struct tft_stored_label *property = bytes;
+
+		if (entry_of(catalog, id, TFT_DEFINE_PROPERTY, sizeof(*property)))
+			tft_source_set_property(catalog->trace, catalog->source,
+			                        tft_catalog_string(catalog, property->key),
+			                        tft_catalog_string(catalog, property->text));
+		else if (entry_of(catalog, id, TFT_DEFINE_FEATURE,
+		                  sizeof(struct tft_stored_feature)))
+			read_feature(catalog, bytes);
+		else if (entry_of(catalog, id, TFT_DEFINE_ORIGIN, sizeof(struct tft_stored_origin)))
+			read_origin(catalog, bytes);
+	}
+}
+
+static size_t split(struct tft_catalog *catalog, size_t size)
+{
+	size_t at = 0;
+
+	tft_extend(&catalog->entries, 1);
+	while (at + sizeof(struct tft_definition) <= size) {
+		const struct tft_definition *head = (const void *)(catalog->bytes + at);
+
+		if (!head->type || head->size > size - at - sizeof(*head))
+			break;
+		*tft_push(&catalog->entries) = (struct entry){ .bytes = (const char *)(head + 1),
+			                                       .type = head->type,
+			                                       .size = head->size };
+		at += sizeof(*head) + ((size_t)head->size + 7) / 8 * 8;
+	}
+	return at;
+}
+
+struct tft_catalog *tft_catalog_read(struct tft_trace *trace, uint32_t source, int fd,
+                                     const struct tft_header *header)
+{
+	struct tft_catalog *catalog = tft_alloc(1, sizeof(*catalog));
+	uint64_t size = header->definitions_size;
+	struct stat status = { 0 };
+	ssize_t got;
+
+	fstat(fd, &status);
+	if (size > (uint64_t)status.st_size)
+		size = status.st_size;
+	catalog->trace = trace;
+	catalog->source = source;
+	catalog->origins = tft_origins_new(trace);
+	catalog->bytes = tft_alloc(size, 1);
+	got = pread(fd, catalog->bytes, size, header->header_size);
+	catalog->damaged = split(catalog, got > 0 ? got : 0) < header->definitions_size;
+	read_statements(catalog);
+	return catalog;
+}
+
+bool tft_catalog_is_damaged(const struct tft_catalog *catalog)
+{
+	return catalog->damaged;
+}
+
+static void free_site(struct tft_catalog_site *site)
+{
+	if (site)
+		free(site->fields);
+	free(site);
+}
+
+void tft_catalog_free(struct tft_catalog *catalog)
+{
+	if (!catalog)
+		return;
+	tft_for_each(entry, &catalog->entries) {
+		if (entry->type == TFT_DEFINE_SITE)
+			free_site(entry->site);
+	}
+	free_site(catalog->unnamed[0]);
+	free_site(catalog->unnamed[1]);
+	if (catalog->symbolizer)
+		tft_symbolizer_free(catalog->symbolizer);
+	tft_origins_free(catalog->origins);
+	tft_map_free(&catalog->op_sites);
+	free(catalog->entries.items);
+	free(catalog->bytes);
+	free(catalog);
+}

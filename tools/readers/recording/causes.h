@@ -1,0 +1,32 @@
+/* causes.h - on whose behalf something ran, and a table that remembers that for a number. */
+#pragma once
+
+#include "tools/base/map.h"
+#include "tools/readers/recording/catalog.h"
+
+struct tft_cause {
+	uint64_t run; /* 0 for none */
+	const struct tft_catalog_site *callee;
+	struct tft_catalog_site *op; /* the nearest above it, or NULL */
+	uint32_t caller;             /* the thread that made the run */
+	uint32_t step;
+	bool in_input; /* a tf.data stage is above it; with no run, it is background work */
+	bool in_call;  /* a run, op or stage is above it */
+};
+
+/* Empty when zeroed. It stays small by forgetting what is neither recent nor still running. */
+struct tft_causes {
+	struct tft_cause_generation {
+		struct tft_map places;
+		TFT_ARRAY(struct tft_kept_cause) kept;
+	} young, old;
+	size_t carried;   /* into the young generation, when it began */
+	uint64_t version; /* changes with the content */
+};
+
+/* The cause is kept at least until the time `until`. */
+void tft_causes_keep(struct tft_causes *causes, uint64_t key, const struct tft_cause *cause,
+                     uint64_t now, uint64_t until);
+/* Holds until the table next changes. */
+const struct tft_cause *tft_causes_find(const struct tft_causes *causes, uint64_t key);
+void tft_causes_free(struct tft_causes *causes);

@@ -1,0 +1,278 @@
+/* cursor.c - presents a recorded process as the stream's events. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/readers/recording/process.h"
+#include "tools/readers/recording/symbols.h"
+#include "tools/readers/recording/walk.h"
+
+struct recorded_cursor {
+	struct tft_cursor cursor;
+	struct tft_recorded *recorded;
+	struct tft_walk walk;
+	/* Tracks are made when first needed, and serve every pass. Each is stored plus one. */
+	TFT_ARRAY(uint32_t) thread_tracks;
+	struct tft_map tracks_by_tid;
+	struct tft_map tracks_by_lane;
+	struct tft_map demangled; /* by the string's id */
+	/* Of the present pass. */
+	size_t steps_begun;
+	TFT_ARRAY(uint32_t) thread_steps;
+	struct tft_map block_sizes;  /* by allocator and address */
+	struct tft_map bytes_in_use; /* by allocator */
+	struct tft_arg args[TFT_MAX_VALUES];
+	char texts[TFT_MAX_VALUES][32];
+};
+
+static uint32_t step_at(void *context, uint32_t thread, uint64_t ticks)
+{
+	struct recorded_cursor *self = context;
+	struct tft_recorded *recorded = self->recorded;
+	const struct tft_step *steps = recorded->trace->steps.items;
+	int64_t time = tft_timebase_ns(&recorded->index.timebase, ticks) +
+	               recorded->trace->sources.items[recorded->source].shift;
+	uint32_t step;
+
+	while (self->steps_begun < recorded->step_threads.count &&
+	       steps[recorded->first_step + self->steps_begun].start <= time) {
+		*tft_at(&self->thread_steps, recorded->step_threads.items[self->steps_begun]) =
+			recorded->first_step + self->steps_begun;
+		self->steps_begun++;
+	}
+	if (thread == TFT_ANY_THREAD)
+		step = self->steps_begun ? recorded->first_step + self->steps_begun - 1 : 0;
+	else
+		step = *tft_at(&self->thread_steps, thread);
+	return step && (time < steps[step].end || time == steps[step].start) ? step : 0;
+}
+
+static uint32_t track_of_thread(struct recorded_cursor *self, uint32_t index)
+{
+	struct tft_recorded *recorded = self->recorded;
+	const struct tft_indexed_thread *thread = &recorded->index.threads.items[index];
+	uint32_t *track = tft_at(&self->thread_tracks, index);
+	uint64_t *shared;
+
+	if (*track)
+		return *track - 1;
+	shared = tft_map_at(&self->tracks_by_tid, thread->tid);
+	if (!*shared)
+		*shared =
+			1 + tft_trace_add_track(recorded->trace,
+		                                &(struct tft_track){
+							.process = recorded->process,
+							.tid = thread->tid,
+							.name = thread->tid == recorded->header.pid
+		                                                        ? "main"
+		                                                        : thread->name,
+							.is_thread = true,
+						});
+	*track = *shared;
+	return *track - 1;
+}
+
+static uint32_t track_of_lane(struct recorded_cursor *self, const struct tft_visit *visit)
+{
+	struct tft_recorded *recorded = self->recorded;
+	uint64_t *track = tft_map_at(&self->tracks_by_lane, visit->item.lane);
+	enum tft_kind kind = visit->site->kind;
+
+	if (!*track)
+		*track = 1 +
+		         tft_trace_add_track(recorded->trace,
+		                             &(struct tft_track){
+						     .process = recorded->process,
+						     .name = tft_catalog_string(recorded->catalog,
+		                                                                visit->item.lane),
+						     .on_device = kind == TFT_KIND_KERNEL ||
+		                                                  kind == TFT_KIND_MEMCPY,
+					     });
+	return *track - 1;
+}
+
+static const char *string_value(struct recorded_cursor *self, const char *key, uint64_t id)
+{
+	const char *text = tft_catalog_string(self->recorded->catalog, id);
+	uint64_t *demangled;
+
+	if (strcmp(key, "kernel") != 0)
+		return text;
+	demangled = tft_map_at(&self->demangled, id);
+	if (!*demangled)
+		*demangled = (uintptr_t)tft_demangle(self->recorded->trace, text);
+	return (const char *)(uintptr_t)*demangled;
+}
+
+/* Returns whether the value is shown. */
+static bool read_value(struct recorded_cursor *self, const struct tft_catalog_field *field,
+                       uint64_t value, unsigned place)
+{
+	struct tft_arg *arg = &self->args[place];
+	char *text = self->texts[place];
+
+	*arg = (struct tft_arg){ .key = field->key, .type = TFT_ARG_TEXT, .text = text };
+	switch (field->format) {
+	case TFT_VALUE_HEX:
+		return snprintf(text, sizeof(self->texts[0]), "0x%" PRIx64, value);
+	case TFT_VALUE_DIMENSIONS:
+		return snprintf(text, sizeof(self->texts[0]), "%" PRIu32 ",%u,%u", (uint32_t)value,
+		                (uint16_t)(value >> 32), (uint16_t)(value >> 48));
+	case TFT_VALUE_STRING:
+		arg->text = string_value(self, field->key, value);
+		return value;
+	case TFT_VALUE_CORRELATION:
+		return false;
+	case TFT_VALUE_THOUSANDTHS:
+		arg->type = TFT_ARG_REAL;
+		arg->real = (double)value / 1000;
+		return true;
+	default:
+		arg->type = field->format == TFT_VALUE_SIGNED ? TFT_ARG_SIGNED : TFT_ARG_UNSIGNED;
+		arg->natural = value;
+		return value || strcmp(field->key, TFT_FIELD_BATCH_SIZE) != 0;
+	}
+}
+
+static void read_values(struct recorded_cursor *self, const struct tft_visit *visit,
+                        struct tft_event *event)
+{
+	event->args = self->args;
+	for (unsigned i = 0;
+	     i < visit->site->field_count && i < visit->item.value_count && i < TFT_MAX_VALUES; i++)
+		event->arg_count += read_value(self, &visit->site->fields[i], visit->item.values[i],
+		                               event->arg_count);
+}
+
+/* Returns false for the free of a block whose allocation was not recorded. */
+static bool read_memory(struct recorded_cursor *self, const struct tft_item *item,
+                        struct tft_event *event)
+{
+	const uint64_t largest_block = 1ULL << 48;
+	uint64_t bytes, key, *in_use, *size;
+
+	if (item->value_count < 2)
+		return false;
+	bytes = item->values[0] % largest_block;
+	key = tft_hash_combine(event->site, item->values[1]);
+	size = tft_map_find(&self->block_sizes, key);
+	if (!bytes && !size)
+		return false;
+	in_use = tft_map_at(&self->bytes_in_use, event->site);
+	/* A block that is allocated twice was freed while recording was paused. */
+	*in_use += bytes - (size ? *size : 0);
+	event->type = TFT_EVENT_MEMORY;
+	event->memory.bytes = bytes ? (int64_t)bytes : -(int64_t)*size;
+	event->memory.address = item->values[1];
+	event->memory.in_use = (int64_t)*in_use;
+	if (bytes)
+		*tft_map_at(&self->block_sizes, key) = bytes;
+	else
+		tft_map_remove(&self->block_sizes, key);
+	return true;
+}
+
+static bool present(struct recorded_cursor *self, struct tft_visit *visit, struct tft_event *event)
+{
+	struct tft_recorded *recorded = self->recorded;
+	struct tft_catalog *catalog = recorded->catalog;
+	const struct tft_cause *cause = &visit->cause;
+	const struct tft_item *item = &visit->item;
+	struct tft_catalog_site *site = visit->site;
+	int64_t start = tft_timebase_ns(&recorded->index.timebase, item->start);
+	int64_t end = tft_timebase_ns(&recorded->index.timebase, item->end);
+	bool is_op = site->kind == TFT_KIND_OP;
+
+	*event = (struct tft_event){
+		.start = start,
+		.duration = end > start ? end - start : 0,
+		.track = item->lane ? track_of_lane(self, visit)
+		                    : track_of_thread(self, item->thread),
+		.site = is_op ? tft_catalog_op_in(catalog, site, cause->callee) : site->site,
+		.step = cause->step,
+		.stack = item->stack ? tft_catalog_stack(catalog, item->stack) : site->stack,
+		.owner = cause->op && !is_op ? tft_catalog_op_in(catalog, cause->op, cause->callee)
+		                             : 0,
+		.unfinished = item->unfinished,
+		.background = cause->in_input && !cause->run,
+		.async = item->type == TFT_RECORD_ASYNC_BEGIN,
+		.run = cause->run,
+		.correlation = visit->correlation,
+	};
+	if (item->type == TFT_RECORD_INSTANT && site->kind == TFT_KIND_MEMORY)
+		return read_memory(self, item, event);
+	if (item->type == TFT_RECORD_INSTANT)
+		event->type =
+			site->kind == TFT_KIND_COUNTER ? TFT_EVENT_COUNTER : TFT_EVENT_INSTANT;
+	if (item->value_count)
+		read_values(self, visit, event);
+	return true;
+}
+
+static int next(struct tft_cursor *cursor, struct tft_event *event)
+{
+	struct recorded_cursor *self = (struct recorded_cursor *)cursor;
+	struct tft_recorded *recorded = self->recorded;
+	struct tft_visit visit;
+	int more = 0;
+
+	while (self->walk.catalog && (more = tft_walk_next(&self->walk, &visit)) > 0) {
+		/* Of that time only some threads' events are left, which would mislead. */
+		bool overwritten = visit.item.end < recorded->header.overwritten_ticks;
+
+		if (visit.item.type != TFT_RECORD_COUNT && !overwritten &&
+		    present(self, &visit, event))
+			return 1;
+	}
+	if (self->walk.merge.vanished_segments)
+		tft_trace_warn(recorded->trace,
+		               "%s overwrote some of its oldest events while they were being read",
+		               recorded->trace->sources.items[recorded->source].name);
+	tft_walk_end(&self->walk);
+	return more;
+}
+
+static void end_pass(struct recorded_cursor *self)
+{
+	tft_walk_end(&self->walk);
+	tft_map_free(&self->block_sizes);
+	tft_map_free(&self->bytes_in_use);
+	self->thread_steps.count = 0;
+	self->steps_begun = 0;
+}
+
+static int rewind_cursor(struct tft_cursor *cursor)
+{
+	struct recorded_cursor *self = (struct recorded_cursor *)cursor;
+	int err;
+
+	end_pass(self);
+	err = tft_walk_begin(&self->walk, &self->recorded->index, self->recorded->catalog);
+	self->walk.step_at = step_at;
+	self->walk.context = self;
+	return err;
+}
+
+static void close_cursor(struct tft_cursor *cursor)
+{
+	struct recorded_cursor *self = (struct recorded_cursor *)cursor;
+
+	end_pass(self);
+	tft_map_free(&self->tracks_by_tid);
+	tft_map_free(&self->tracks_by_lane);
+	tft_map_free(&self->demangled);
+	free(self->thread_tracks.items);
+	free(self->thread_steps.items);
+	tft_recorded_free(self->recorded);
+	free(self);
+}
+
+struct tft_cursor *tft_recorded_cursor(struct tft_recorded *recorded)
+{
+	struct recorded_cursor *self = tft_alloc(1, sizeof(*self));
+
+	self->cursor = (struct tft_cursor){ rewind_cursor, next, close_cursor };
+	self->recorded = recorded;
+	return &self->cursor;
+}

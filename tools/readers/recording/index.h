@@ -1,0 +1,59 @@
+/*
+ * index.h - one quick pass over a process's events file, for what cannot be read in order.
+ *
+ * It fixes how much of each segment counts, so every later pass sees the same events even while the
+ * process goes on writing. Times are ticks.
+ */
+#pragma once
+
+#include "tools/base/map.h"
+#include "tools/readers/recording/timebase.h"
+#include "tools/stream/spool.h"
+
+struct tft_indexed_segment {
+	uint64_t offset; /* of its header */
+	uint64_t sequence;
+	uint64_t start;
+	uint32_t words;
+	uint32_t thread; /* among the index's threads */
+};
+
+struct tft_indexed_thread {
+	uint32_t tid;
+	char name[sizeof(((struct tft_segment *)0)->name) + 1];
+};
+
+struct tft_switch {
+	uint64_t time;
+	bool on;
+};
+
+struct tft_index {
+	const char *path;
+	int fd; /* open only during a pass: a recording can have thousands of processes */
+	TFT_ARRAY(struct tft_indexed_segment) segments; /* in order of start */
+	TFT_ARRAY(struct tft_indexed_thread) threads;
+	TFT_ARRAY(struct tft_switch) switches; /* in order */
+	struct tft_map ends;                   /* by position */
+	struct tft_map async_blocks; /* by serial number's block: its place in async_ends */
+	TFT_ARRAY(uint64_t) async_ends;
+	/* The late slices in order: site, stack and owner (the lane) are ids, and args are values.
+	 */
+	struct tft_cursor *late;
+	struct tft_timebase timebase;
+	uint64_t first_time;
+	uint64_t last_time;
+	uint64_t event_count;
+	bool damaged; /* or cut short */
+};
+
+/* `path` must outlive the index. Free it even if this fails. */
+int tft_index_build(struct tft_index *index, const char *path, const struct tft_header *header);
+void tft_index_free(struct tft_index *index);
+
+/* 0 if it never ended. */
+uint64_t tft_index_async_end(const struct tft_index *index, uint64_t serial);
+/* Returns 1, or 0 if the segment has been overwritten since, or a negative errno. */
+int tft_index_read(struct tft_index *index, const struct tft_indexed_segment *segment,
+                   uint64_t *words);
+void tft_index_end_pass(struct tft_index *index);

@@ -1,0 +1,211 @@
+#include "tools/readers/recording/merge.h"
+
+#include <stdlib.h>
+
+struct tft_open_segment {
+	const struct tft_indexed_segment *segment;
+	uint64_t *words;
+	struct tft_records records;
+	struct tft_record record; /* the next to be handed out */
+};
+
+/* Moves on to a record that is handed out. The index has taken in the others. */
+static inline bool advance(struct tft_open_segment *open)
+{
+	const unsigned handed_out = 1 << TFT_RECORD_OP | 1 << TFT_RECORD_SLICE |
+	                            1 << TFT_RECORD_INSTANT | 1 << TFT_RECORD_ASYNC_BEGIN |
+	                            1 << TFT_RECORD_CONTEXT | 1 << TFT_RECORD_LINK |
+	                            1 << TFT_RECORD_RUN | 1 << TFT_RECORD_COUNT;
+
+	while (tft_records_next(&open->records, &open->record)) {
+		if (open->record.type < 32 && (handed_out >> open->record.type & 1))
+			return true;
+	}
+	return false;
+}
+
+static struct tft_rank rank_of(const struct tft_merge *merge, const struct tft_open_segment *open)
+{
+	return (struct tft_rank){ (int64_t)open->record.time,
+		                  open->segment - merge->index->segments.items,
+		                  open - merge->open.items };
+}
+
+static void retire(struct tft_merge *merge, struct tft_open_segment *open)
+{
+	free(open->words);
+	open->words = NULL;
+	*tft_push(&merge->idle) = open - merge->open.items;
+}
+
+static int open_next_segment(struct tft_merge *merge)
+{
+	const struct tft_indexed_segment *segment =
+		&merge->index->segments.items[merge->next_segment++];
+	struct tft_open_segment *open =
+		merge->idle.count ? &merge->open.items[merge->idle.items[--merge->idle.count]]
+				  : tft_push(&merge->open);
+	int read;
+
+	open->segment = segment;
+	open->words = tft_realloc(NULL, segment->words, sizeof(*open->words));
+	open->records =
+		(struct tft_records){ open->words, open->words + segment->words, segment->start };
+	read = tft_index_read(merge->index, segment, open->words);
+	merge->vanished_segments += !read;
+	if (read > 0 && advance(open))
+		tft_heap_push(&merge->heap, rank_of(merge, open));
+	else
+		retire(merge, open);
+	return read < 0 ? read : 0;
+}
+
+/* A segment is read only once its time has come, so memory follows the threads that are alive. */
+static int settle_heap(struct tft_merge *merge)
+{
+	const struct tft_index *index = merge->index;
+	int err = 0;
+
+	if (merge->least_was_taken) {
+		struct tft_open_segment *open = &merge->open.items[merge->heap.items[0].value];
+
+		if (advance(open)) {
+			tft_heap_replace_least(&merge->heap, rank_of(merge, open));
+		} else {
+			tft_heap_pop(&merge->heap);
+			retire(merge, open);
+		}
+		merge->least_was_taken = false;
+	}
+	while (!err && merge->next_segment < index->segments.count &&
+	       (!merge->heap.count || index->segments.items[merge->next_segment].start <=
+	                                      (uint64_t)merge->heap.items[0].key))
+		err = open_next_segment(merge);
+	return err;
+}
+
+/* An end that the index did not see was written since, and every pass must agree. */
+static void set_end(const struct tft_index *index, struct tft_item *item, uint64_t end)
+{
+	item->unfinished = end < item->start || !end || end > index->last_time;
+	item->end = item->unfinished ? index->last_time : end;
+}
+
+static void set_slice_end(const struct tft_index *index, const struct tft_open_segment *open,
+                          struct tft_item *item, uint64_t stored_duration)
+{
+	const uint64_t *end;
+
+	if (stored_duration) {
+		set_end(index, item, item->start + stored_duration - 1);
+		return;
+	}
+	end = tft_map_find(&index->ends, tft_record_position(open->segment->sequence,
+	                                                     open->record.words - open->words));
+	set_end(index, item, end ? *end : 0);
+}
+
+static void take_site(const struct tft_record *record, unsigned first_value, struct tft_item *item)
+{
+	item->site = (uint32_t)record->words[1];
+	item->stack = record->words[1] >> 32;
+	item->values = record->words + first_value;
+	item->value_count = record->size - first_value;
+}
+
+static void take_record(const struct tft_index *index, const struct tft_open_segment *open,
+                        struct tft_item *item)
+{
+	const struct tft_record *record = &open->record;
+
+	*item = (struct tft_item){ .type = record->type,
+		                   .thread = open->segment->thread,
+		                   .start = record->time,
+		                   .end = record->time,
+		                   .number = record->operand };
+	switch (record->type) {
+	case TFT_RECORD_OP:
+		item->site = (uint32_t)record->operand;
+		set_slice_end(index, open, item, *record->words >> TFT_OP_DURATION_SHIFT);
+		break;
+	case TFT_RECORD_SLICE:
+		take_site(record, 3, item);
+		set_slice_end(index, open, item, record->words[2]);
+		break;
+	case TFT_RECORD_INSTANT:
+		take_site(record, 2, item);
+		break;
+	case TFT_RECORD_ASYNC_BEGIN:
+		take_site(record, 3, item);
+		set_end(index, item, tft_index_async_end(index, record->words[2]));
+		break;
+	case TFT_RECORD_COUNT:
+		item->site = (uint32_t)record->operand;
+		item->number = record->words[1];
+		break;
+	case TFT_RECORD_LINK:
+		item->number = record->words[1];
+		break;
+	default:
+		break;
+	}
+}
+
+static void take_late(struct tft_merge *merge, struct tft_item *item)
+{
+	const struct tft_event *late = &merge->late;
+
+	for (uint32_t i = 0; i < late->arg_count; i++)
+		merge->late_values[i] = late->args[i].natural;
+	*item = (struct tft_item){
+		.type = TFT_RECORD_LATE,
+		.thread = late->track,
+		.site = late->site,
+		.stack = late->stack,
+		.lane = late->owner,
+		.start = late->start,
+		.end = late->start + late->duration,
+		.values = merge->late_values,
+		.value_count = late->arg_count,
+	};
+	merge->late_was_taken = true;
+}
+
+int tft_merge_begin(struct tft_merge *merge, struct tft_index *index)
+{
+	*merge = (struct tft_merge){ .index = index, .late_was_taken = true };
+	return index->late->rewind(index->late);
+}
+
+int tft_merge_next(struct tft_merge *merge, struct tft_item *item)
+{
+	int err = settle_heap(merge);
+
+	if (merge->late_was_taken)
+		merge->late_state = merge->index->late->next(merge->index->late, &merge->late);
+	merge->late_was_taken = false;
+	if (err || merge->late_state < 0)
+		return err ? err : merge->late_state;
+	if (merge->late_state &&
+	    (!merge->heap.count || merge->late.start <= merge->heap.items[0].key)) {
+		take_late(merge, item);
+		return 1;
+	}
+	if (!merge->heap.count)
+		return 0;
+	take_record(merge->index, &merge->open.items[merge->heap.items[0].value], item);
+	merge->least_was_taken = true;
+	return 1;
+}
+
+void tft_merge_end(struct tft_merge *merge)
+{
+	tft_for_each(open, &merge->open)
+		free(open->words);
+	free(merge->open.items);
+	free(merge->idle.items);
+	free(merge->heap.items);
+	if (merge->index)
+		tft_index_end_pass(merge->index);
+	*merge = (struct tft_merge){ 0 };
+}

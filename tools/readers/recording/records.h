@@ -1,0 +1,56 @@
+/* records.h - decodes one segment's words. A record that is not whole ends the segment. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "writer/format.h"
+
+#define TFT_RECORD_OP 0 /* the one-word form, which has no number of its own */
+
+struct tft_record {
+	unsigned type;
+	uint64_t time; /* ticks: its own, or the last timed record's */
+	uint64_t operand;
+	const uint64_t *words;
+	unsigned size;
+};
+
+struct tft_records {
+	const uint64_t *next;
+	const uint64_t *end;
+	uint64_t time;
+};
+
+static inline bool tft_records_next(struct tft_records *records, struct tft_record *record)
+{
+	static const struct {
+		bool timed;
+		uint8_t least_size;
+	} types[128] = {
+#define X(number, name, timed, least_size) [number] = { timed, least_size },
+		TFT_RECORDS(X)
+#undef X
+	};
+	uint64_t head = records->next < records->end ? *records->next : 0;
+
+	record->words = records->next;
+	if (head & 1) {
+		record->type = TFT_RECORD_OP;
+		record->size = 1;
+		record->operand = head >> TFT_OP_SITE_SHIFT & (TFT_OP_SITE_LIMIT - 1);
+		records->time += head >> TFT_OP_GAP_SHIFT & (TFT_OP_GAP_LIMIT - 1);
+	} else {
+		record->type = tft_record_type(head);
+		record->size = tft_record_words(head);
+		record->operand = head >> TFT_OPERAND_SHIFT;
+		if (!record->type || !record->size ||
+		    record->size < types[record->type].least_size ||
+		    record->size > records->end - records->next)
+			return false;
+		if (types[record->type].timed)
+			records->time += record->operand;
+	}
+	record->time = records->time;
+	records->next += record->size;
+	return true;
+}

@@ -1,0 +1,40 @@
+/*
+ * walk.h - a process's events in order, each with the run that it belongs to.
+ *
+ * An op belongs to whatever its step id was linked to. Anything else belongs to the slice around it
+ * on its thread, and device work to the driver call that has its correlation id. Times are ticks.
+ */
+#pragma once
+
+#include "tools/readers/recording/causes.h"
+#include "tools/readers/recording/merge.h"
+
+struct tft_visit {
+	struct tft_item item; /* a slice, an instant, or a COUNT */
+	struct tft_catalog_site *site;
+	struct tft_cause cause;
+	uint64_t correlation;
+	bool is_top_level; /* a run that nothing else in TensorFlow called */
+};
+
+struct tft_walk {
+	struct tft_merge merge;
+	struct tft_catalog *catalog;
+	/* If set, says which step a thread is in. Times only grow from call to call. */
+	uint32_t (*step_at)(void *context, uint32_t thread, uint64_t time);
+	void *context;
+	TFT_ARRAY(struct tft_walked_thread) threads;
+	TFT_ARRAY(struct tft_open_slice) fetches; /* async ops that wait for a pipeline */
+	struct tft_causes links;
+	struct tft_causes launches;
+	struct tft_open_slice *xla_host;
+};
+
+/* For step_at: whichever thread last began a step. */
+#define TFT_ANY_THREAD UINT32_MAX
+
+int tft_walk_begin(struct tft_walk *walk, struct tft_index *index, struct tft_catalog *catalog);
+/* Returns 1 with a visit that holds until the next call, 0 at the end, or a negative errno. */
+int tft_walk_next(struct tft_walk *walk, struct tft_visit *visit);
+/* Also for a walk that is zeroed. Leaves it so. */
+void tft_walk_end(struct tft_walk *walk);
