@@ -60,7 +60,7 @@ int tft_status_shift(uintptr_t first, uintptr_t second, const char *base)
 
 static uint32_t phase_of_caller(void)
 {
-	const char *phase = tft_stack_phase ? tft_stack_phase() : "";
+	const char *phase = tft_stack_phase();
 
 	for (uint32_t i = 1; i < TFT_COUNT_OF(phases); i++) {
 		if (!strcmp(phase, phases[i]))
@@ -165,7 +165,7 @@ void tft_run_enter(struct tft_run *run, const struct tft_callee *callee)
 	known = find(callee, &site);
 	if (!run->outermost) {
 		if (tft_recording())
-			run->span = tft_slice_begin(site, (tft_stack_of_run ? tft_stack_of_run(eager) : 0), NULL, 0);
+			run->span = tft_slice_begin(site, tft_stack_of_run(eager), NULL, 0);
 		return;
 	}
 	thread.frame = (uintptr_t)run;
@@ -174,9 +174,9 @@ void tft_run_enter(struct tft_run *run, const struct tft_callee *callee)
 	if (!tft_recording())
 		return;
 	number = __atomic_add_fetch(&last_run_number, 1, __ATOMIC_RELAXED);
-	run->span = tft_run_begin(number, site, (tft_stack_of_run ? tft_stack_of_run(eager) : 0));
+	run->span = tft_run_begin(number, site, tft_stack_of_run(eager));
 	if (run->span.position)
-		if (tft_gaps_enter_run) tft_gaps_enter_run(run->span.start);
+		tft_gaps_enter_run(run->span.start);
 }
 
 void tft_run_leave(const struct tft_run *run)
@@ -187,5 +187,5 @@ void tft_run_leave(const struct tft_run *run)
 		return;
 	thread.frame = 0;
 	if (run->span.position)
-		if (tft_gaps_leave_run) tft_gaps_leave_run(end);
+		tft_gaps_leave_run(end);
 }
