@@ -12,7 +12,9 @@
 #define SHORTEST_GAP_MS 4
 #define SHORTEST_PERIOD_MS 2
 #define LONGEST_PERIOD_MS 10
-#define SAMPLES_PER_GAP 16 /* the period grows with the gap's age */
+#define IMPORT_PERIOD_MS 40 /* its stacks are deep and ever new */
+#define ALERT_MS 2000       /* without a sample for this long, rounds take the longest period */
+#define SAMPLES_PER_GAP 16  /* the period grows with the gap's age */
 #define FLUSH_MS 500
 #define CALLBACK_LANES 8
 #define MAX_THREADS 256
@@ -34,6 +36,7 @@ static struct {
 	uint64_t round;
 	uint64_t now, before, due; /* this round, the last, the next */
 	uint64_t earliest;         /* nothing before this was recorded */
+	uint64_t sampled;          /* when a stretch last grew */
 	bool interrupted;
 	struct tft_anchor first;
 	uint64_t millisecond;
@@ -73,6 +76,7 @@ static bool take_sample(uintptr_t thread, uintptr_t usual_root)
 static void extend(struct follower *follower, uint64_t start_if_first)
 {
 	follower->root = sample.root;
+	rounds.sampled = rounds.now;
 	tft_stretch_extend(&follower->stretch, &sample,
 	                   start_if_first > rounds.earliest ? start_if_first : rounds.earliest,
 	                   rounds.now);
@@ -93,6 +97,13 @@ static uint64_t period_at(uint64_t age)
 	return period < LONGEST_PERIOD_MS * rounds.millisecond
 	               ? period
 	               : LONGEST_PERIOD_MS * rounds.millisecond;
+}
+
+static uint64_t idle_period(void)
+{
+	bool alert = rounds.now - rounds.sampled < ALERT_MS * rounds.millisecond;
+
+	return (alert ? SHORTEST_GAP_MS : LONGEST_PERIOD_MS) * rounds.millisecond;
 }
 
 /* Whether a thread other than the main one has been in a run since then. */
@@ -121,19 +132,25 @@ static bool follow_runner(unsigned index, uintptr_t thread)
 	struct follower *follower = &rounds.runners[index];
 	uint64_t since = tft_gap_since(runner);
 	uint64_t long_at = since + SHORTEST_GAP_MS * rounds.millisecond;
+	bool taken;
 
 	follower->round = rounds.round;
 	if (since != follower->since)
 		close_gap(index);
 	follower->since = since;
 	if (!since || long_at > rounds.now) {
-		wake_by(since ? long_at : rounds.now + SHORTEST_GAP_MS * rounds.millisecond);
+		/* Most gaps last microseconds, and are not worth a second look. */
+		bool promising = since && since + rounds.millisecond / 2 < rounds.now;
+
+		wake_by(promising ? long_at : rounds.now + idle_period());
 		return false;
 	}
-	wake_by(rounds.now + period_at(rounds.now - since));
 	__atomic_store_n(&runner->watched, since, __ATOMIC_SEQ_CST);
 	tft_py_view_reset(&view);
-	if (!take_sample(thread, follower->root) || tft_gap_since(runner) != since)
+	taken = take_sample(thread, follower->root) && tft_gap_since(runner) == since;
+	wake_by(rounds.now + (taken && sample.importing ? IMPORT_PERIOD_MS * rounds.millisecond
+	                                                : period_at(rounds.now - since)));
+	if (!taken)
 		return true;
 	/* A run that began during a pause is no gap, and nor is awaiting a thread that trains. */
 	if (sample.in_run || (index ? sample.in_callback : sample.joining && others_ran(since))) {
@@ -216,7 +233,7 @@ static void read_clock(void)
 	rounds.before = rounds.now;
 	rounds.now = tft_clock_ticks();
 	rounds.millisecond = (uint64_t)(1e6 * (rounds.now - rounds.first.ticks) / elapsed_ns) + 1;
-	rounds.due = rounds.now + LONGEST_PERIOD_MS * rounds.millisecond;
+	rounds.due = rounds.now + IMPORT_PERIOD_MS * rounds.millisecond;
 	if (rounds.interrupted)
 		rounds.earliest = rounds.before = rounds.now;
 	rounds.interrupted = false;
@@ -238,7 +255,7 @@ int64_t tft_rounds_take(uintptr_t main_thread, bool callbacks)
 		follow_runner(0, main_thread);
 	}
 	if (callbacks)
-		wake_by(rounds.now + SHORTEST_GAP_MS * rounds.millisecond);
+		wake_by(rounds.now + idle_period());
 	drop_the_absent();
 	return (int64_t)(1e6 * (rounds.due - rounds.now) / rounds.millisecond);
 }

@@ -59,13 +59,12 @@ bool tft_py_sample(struct tft_py_view *view, uintptr_t thread, struct tft_py_sam
 {
 	struct tft_py_walk walk = tft_py_walk_thread(view, thread), imported = { .code = 0 };
 	struct reading reading = { .depth = 0 };
-	bool importing = false;
 
 	sample->stack.count = sample->name = 0;
-	sample->in_callback = sample->in_run = sample->joining = false;
+	sample->in_callback = sample->in_run = sample->importing = sample->joining = false;
 	for (; tft_py_walk_next(&walk); reading.callee = walk, reading.depth++) {
 		if (is_library_import(&walk, &reading)) {
-			importing = true;
+			sample->importing = true;
 			imported = reading.callee;
 			sample->stack.count = 0;
 			if (imported.code)
@@ -76,7 +75,7 @@ bool tft_py_sample(struct tft_py_view *view, uintptr_t thread, struct tft_py_sam
 	}
 	if (walk.broken || !sample->stack.count)
 		return false;
-	if (importing)
+	if (sample->importing)
 		sample->name = imported.code ? name_import(&imported) : tft_define_string("import");
 	sample->root = reading.callee.code;
 	return true;

@@ -9,6 +9,7 @@ struct tft_py_sample {
 	uintptr_t root;   /* the outermost code object, which a torn stack gets wrong */
 	bool in_callback; /* an op called it */
 	bool in_run;      /* it is in a call that enters TensorFlow */
+	bool importing;   /* it is in a library's import */
 	bool joining;     /* it waits for another thread's work to end */
 };
 

@@ -17,7 +17,7 @@
 #define MILLISECOND 1000000
 #define PAUSED_PERIOD_NS (50 * MILLISECOND)
 #define LONGEST_PERIOD_NS (20 * MILLISECOND)
-#define REST_PER_WORK 100 /* deep stacks are sampled less often, to stay near 1% of a core */
+#define REST_PER_WORK 20 /* deep stacks are sampled less often, to stay under 5% of a core */
 #define MAX_THREADS 1024
 
 static enum {
