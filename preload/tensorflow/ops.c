@@ -11,41 +11,62 @@
 #include "writer/define.h"
 #include "writer/thread.h"
 
-#define CONTEXT_WORDS 8 /* how far into each object to look */
-#define PARAMS_WORDS 16
-#define NOT_SOUGHT (-1)
-#define NOT_FOUND (-2)
+#define PARAMS_WORDS 16 /* how far into the params to look */
+#define OPS_TO_PROVE 64
+#define UNPROVED (-1)
+#define NOWHERE (-2)
 
 /* The word of an OpKernelContext that points at its params, which begin with the step id. */
-static int params_word = NOT_SOUGHT;
+static int params_word = UNPROVED;
 
-/* The params also hold the kernel's own address, which proves the guess. */
+/* The params also hold the kernel's own address. */
 static int find_params_word(uintptr_t kernel, uintptr_t context)
 {
-	for (int i = 0; i < CONTEXT_WORDS; i++) {
-		uintptr_t params = tft_probe_word(context, i);
+	static const int likeliest_first[] = { 2, 1, 3, 4, 5, 6, 0 };
 
-		for (int j = 1; params && j < PARAMS_WORDS; j++) {
-			if (tft_probe_word(params, j) == kernel)
-				return i;
+	for (size_t i = 0; i < TFT_COUNT_OF(likeliest_first); i++) {
+		uintptr_t params[PARAMS_WORDS];
+
+		if (!tft_probe(tft_probe_word(context, likeliest_first[i]), params, sizeof(params)))
+			continue;
+		for (int j = 1; j < PARAMS_WORDS; j++) {
+			if (params[j] == kernel)
+				return likeliest_first[i];
 		}
 	}
+	return NOWHERE;
+}
+
+/* A word left over on the stack can pass once by chance, so many ops in a row must agree. */
+static __attribute__((noinline)) uint64_t probe_step_id(uintptr_t kernel, uintptr_t context)
+{
+	static int last_found;
+	static int agreeing;
+	int word = find_params_word(kernel, context);
+
+	if (__atomic_exchange_n(&last_found, word, __ATOMIC_RELAXED) != word)
+		__atomic_store_n(&agreeing, 0, __ATOMIC_RELAXED);
+	if (__atomic_add_fetch(&agreeing, 1, __ATOMIC_RELAXED) == OPS_TO_PROVE)
+		__atomic_store_n(&params_word, word, __ATOMIC_RELAXED);
+	if (word != NOWHERE)
+		return tft_probe_word(tft_probe_word(context, word), 0) & TFT_OPERAND_MASK;
 	tft_define_feature(
 		"op-runs", TFT_FEATURE_MISSING,
 		"this TensorFlow keeps an op's step id in an unknown way, so ops on pool "
 		"threads have no run and no step; try a newer tftrace");
-	return NOT_FOUND;
+	return 0;
 }
 
-static inline uint64_t step_id_of(void *context)
+static inline uint64_t step_id_of(uintptr_t kernel, void *context)
 {
 	int word = __atomic_load_n(&params_word, __ATOMIC_RELAXED);
 
-	return word < 0 ? 0 : *((const uint64_t *const *)context)[word] & TFT_OPERAND_MASK;
+	if (__builtin_expect(word >= 0, 1))
+		return *((const uint64_t *const *)context)[word] & TFT_OPERAND_MASK;
+	return word == UNPROVED ? probe_step_id(kernel, (uintptr_t)context) : 0;
 }
 
-static __attribute__((noinline)) uint32_t describe(uintptr_t device, uintptr_t kernel,
-                                                   void *context)
+static __attribute__((noinline)) uint32_t describe(uintptr_t device, uintptr_t kernel)
 {
 	static const struct tft_field shapes = { "shapes", TFT_VALUE_STRING };
 	int saved_errno = errno;
@@ -56,34 +77,32 @@ static __attribute__((noinline)) uint32_t describe(uintptr_t device, uintptr_t k
 		.field_count = tft_options.shapes,
 	});
 
-	if (__atomic_load_n(&params_word, __ATOMIC_RELAXED) == NOT_SOUGHT)
-		__atomic_store_n(&params_word, find_params_word(kernel, (uintptr_t)context),
-		                 __ATOMIC_RELAXED);
 	tft_kernel_remember(kernel, site);
 	errno = saved_errno;
 	return site;
 }
 
-static inline uint32_t site_of(uintptr_t device, uintptr_t kernel, void *context)
+static inline uint32_t site_of(uintptr_t device, uintptr_t kernel)
 {
 	uint32_t site;
 
-	return tft_kernel_recall(kernel, &site) ? site : describe(device, kernel, context);
+	return tft_kernel_recall(kernel, &site) ? site : describe(device, kernel);
 }
 
-static __attribute__((noinline)) struct tft_span begin_with_shapes(uint32_t site, void *context)
+static __attribute__((noinline)) struct tft_span begin_with_shapes(uint32_t site, uintptr_t kernel,
+                                                                   void *context)
 {
 	uint64_t shapes = tft_shapes_of_inputs(context);
 
-	return tft_op_begin_with(site, step_id_of(context), &shapes, 1);
+	return tft_op_begin_with(site, step_id_of(kernel, context), &shapes, 1);
 }
 
 void tft_op_compute(uintptr_t device, uintptr_t kernel, void *context, tft_compute *real)
 {
-	uint32_t site = site_of(device, kernel, context);
+	uint32_t site = site_of(device, kernel);
 	struct tft_span span = __builtin_expect(tft_options.shapes, 0)
-	                               ? begin_with_shapes(site, context)
-	                               : tft_op_begin(site, step_id_of(context));
+	                               ? begin_with_shapes(site, kernel, context)
+	                               : tft_op_begin(site, step_id_of(kernel, context));
 
 	real(device, kernel, context);
 	tft_op_end(span);
@@ -92,10 +111,10 @@ void tft_op_compute(uintptr_t device, uintptr_t kernel, void *context, tft_compu
 void tft_op_compute_async(uintptr_t device, uintptr_t kernel, void *context, uintptr_t done,
                           tft_compute_async *real)
 {
-	uint32_t site = site_of(device, kernel, context);
+	uint32_t site = site_of(device, kernel);
 	uint64_t shapes = tft_options.shapes ? tft_shapes_of_inputs(context) : 0;
 
-	tft_completion_wrap(
-		done, tft_async_op_begin(site, step_id_of(context), &shapes, tft_options.shapes));
+	tft_completion_wrap(done, tft_async_op_begin(site, step_id_of(kernel, context), &shapes,
+	                                             tft_options.shapes));
 	real(device, kernel, context, done);
 }
