@@ -267,16 +267,28 @@ static uint64_t count_repeats(const struct tft_survey *survey)
 	return !all && kinds >= FEWEST_EAGER_OPS ? repeats : 0;
 }
 
+/* An op of the loop begins before this interval ends, and goes on after it begins. */
+static struct tft_interval locate_loop(const struct tft_survey *survey, uint64_t repeats)
+{
+	tft_for_each(callee, &survey->callees) {
+		if (!survey->eager_updates && is_eager_op(callee) && callee->calls == repeats)
+			return (struct tft_interval){ callee->first_start, callee->last_start };
+	}
+	return survey->first_cycle;
+}
+
 /* The first pass of a loop meets its ops in their order, so the first and last new ones bound it.
  */
 static void cast_eager_cycle(const struct tft_survey *survey, uint64_t repeats,
                              struct tft_roles *roles)
 {
+	struct tft_interval loop = locate_loop(survey, repeats);
 	const struct tft_surveyed *first = NULL;
 	const struct tft_surveyed *last = NULL;
 
 	tft_for_each(callee, &survey->callees) {
-		if (callee->calls * 10 < repeats * 9 ||
+		if (callee->calls * 10 < repeats * 9 || callee->last_start <= loop.start ||
+		    callee->first_start >= loop.end ||
 		    roles->of[callee - survey->callees.items].takes_step)
 			continue;
 		roles->eager_by_iterator |=

@@ -31,6 +31,7 @@ struct stepper {
 	bool in_step;
 	struct tft_step step; /* its end is that of its last run so far */
 	unsigned traits;
+	bool begins_loop;
 	bool trailing;   /* usual runs still extend the step */
 	bool loop_ended; /* since the step's anchor */
 	bool fetched;    /* and no eager op has used the batch yet */
@@ -57,7 +58,7 @@ struct cutter {
 	int64_t next_batch[TFT_PHASE_COUNT];
 	bool must_recount[TFT_PHASE_COUNT];
 	int32_t epoch;
-	bool epoch_begins;
+	bool loop_begins;
 	bool numbering_is_unsure;
 	TFT_ARRAY(struct found_step) found;
 };
@@ -122,8 +123,9 @@ static void end_step(struct cutter *cutter, struct stepper *stepper, int64_t nex
 		step->batch_id = cutter->next_batch[step->phase]++;
 		cutter->numbering_is_unsure |= cutter->must_recount[step->phase];
 	}
-	if (step->phase != TFT_PHASE_TRAIN)
-		step->epoch = -1;
+	/* Validation starts an iterator of its own, which begins no epoch. */
+	cutter->epoch += step->phase == TFT_PHASE_TRAIN && stepper->begins_loop;
+	step->epoch = step->phase == TFT_PHASE_TRAIN && !cutter->blinds_passed ? cutter->epoch : -1;
 	*tft_push(&cutter->found) = (struct found_step){ *step, stepper - cutter->steppers };
 }
 
@@ -154,16 +156,6 @@ static int64_t take_batch_id(struct cutter *cutter, enum tft_phase phase)
 	return cutter->next_batch[phase]++;
 }
 
-static int32_t take_epoch(struct cutter *cutter, unsigned kind)
-{
-	/* Validation starts an iterator of its own, which begins no epoch. */
-	if (cutter->epoch_begins && !cutter->blinds_passed &&
-	    (kind == TFT_PHASE_TRAIN || kind == EAGER))
-		cutter->epoch++;
-	cutter->epoch_begins = false;
-	return cutter->blinds_passed ? -1 : cutter->epoch;
-}
-
 static void begin_step(struct cutter *cutter, struct stepper *stepper,
                        const struct tft_surveyed_run *run, unsigned kind)
 {
@@ -180,13 +172,14 @@ static void begin_step(struct cutter *cutter, struct stepper *stepper,
 		.start = start,
 		.end = run->end,
 		.batch_id = kind == EAGER ? 0 : take_batch_id(cutter, kind),
-		.epoch = take_epoch(cutter, kind),
 		.batch_size = run->batch_size ? run->batch_size : stepper->lead_batch_size,
 		.source = cutter->recorded->source,
 		.phase = kind == EAGER ? TFT_PHASE_RUN : kind,
 		.unfinished = run->unfinished,
 	};
 	stepper->kind = kind;
+	stepper->begins_loop = cutter->loop_begins;
+	cutter->loop_begins = false;
 	stepper->traits = run->traits;
 	stepper->in_step = stepper->trailing = true;
 	stepper->loop_ended = stepper->fetched = stepper->armed = false;
@@ -214,7 +207,7 @@ static void end_loop(struct cutter *cutter, struct stepper *stepper)
 {
 	stepper->loop_ended = true;
 	stepper->trailing = stepper->fetched = false;
-	cutter->epoch_begins = true;
+	cutter->loop_begins = true;
 	forget_leads(stepper);
 }
 
@@ -323,7 +316,7 @@ static int replay(struct cutter *cutter, bool learning)
 	cutter->steppers = tft_alloc(thread_count, sizeof(*cutter->steppers));
 	cutter->blinds_passed = 0;
 	cutter->epoch = -1;
-	cutter->epoch_begins = cutter->numbering_is_unsure = false;
+	cutter->loop_begins = cutter->numbering_is_unsure = false;
 	for (size_t phase = 0; phase < TFT_PHASE_COUNT; phase++) {
 		cutter->next_batch[phase] = 0;
 		cutter->must_recount[phase] = false;

@@ -102,6 +102,15 @@ static uint32_t callee_of(struct surveyor *surveyor, const struct tft_visit *vis
 	return found - 1;
 }
 
+static void see_eager_update(struct tft_survey *survey, int64_t time)
+{
+	if (survey->eager_updates == 0)
+		survey->first_cycle.start = time;
+	if (survey->eager_updates == 1)
+		survey->first_cycle.end = time;
+	survey->eager_updates++;
+}
+
 static int finish_run(struct surveyor *surveyor, struct caller *caller)
 {
 	const struct tft_surveyed_run *run = &caller->run;
@@ -120,7 +129,7 @@ static int finish_run(struct surveyor *surveyor, struct caller *caller)
 	if (callee->site->kind == TFT_KIND_EAGER_RUN || strstr(callee->title, "__backward_"))
 		caller->saw_gradient |= run->traits & TFT_TRAIT_DIFFERENTIATES;
 	if (caller->saw_gradient && (run->traits & TFT_TRAIT_UPDATES)) {
-		surveyor->survey->eager_updates++;
+		see_eager_update(surveyor->survey, run->start);
 		caller->saw_gradient = false;
 	}
 	return spool_run(surveyor, run);

@@ -34,7 +34,8 @@ struct tft_surveyed_run {
 struct tft_survey {
 	TFT_ARRAY(struct tft_surveyed) callees;
 	size_t thread_count;
-	uint64_t eager_updates; /* times that an eager update followed an eager gradient */
+	uint64_t eager_updates;          /* times that an eager update followed an eager gradient */
+	struct tft_interval first_cycle; /* from the first of those to the second */
 	struct tft_cursor *runs;
 };
 
