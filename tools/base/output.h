@@ -11,7 +11,7 @@ struct tft_output;
  * NULL or "-" is stdout. A name that ends in ".gz" is compressed, as one member. Parent folders are
  * not made. An output that is still open when the command exits or is interrupted leaves no file.
  */
-int tft_output_open(struct tft_output **output, const char *path);
+int tft_output_open(struct tft_output **opened, const char *path);
 /* Buffered. The first failure is kept for tft_output_commit() to report. */
 void tft_output_write(struct tft_output *output, const void *bytes, size_t size);
 void tft_output_text(struct tft_output *output, const char *text);

@@ -18,6 +18,7 @@
 
 struct settings {
 	const char *out;
+	struct tft_open_options open;
 	struct tft_export_options export;
 };
 
@@ -129,8 +130,7 @@ static int write_file(struct tft_trace *trace, const char *path,
 		tft_say("%s", result.cap_note);
 	if (options->exporter == &tft_chrome_exporter)
 		warn_of_size(path, &result);
-	if (options->exporter->host_mark ? options->host != NULL
-	                                 : isatty(STDERR_FILENO) && strcmp(path, "-"))
+	if (options->host || (isatty(STDERR_FILENO) && strcmp(path, "-") != 0))
 		tft_say("wrote %s events to %s", TFT_COUNT(result.events), path);
 	return 0;
 }
@@ -198,12 +198,14 @@ static int write_by_host(struct tft_trace *trace, const struct settings *setting
 	return write_file(trace, settings->out, &settings->export);
 }
 
-static int convert(const struct settings *settings, char *const *inputs, size_t count,
-                   const struct tft_open_options *open_options)
+static int convert(struct settings *settings, char *const *inputs, size_t count)
 {
 	struct tft_trace *trace = tft_trace_new();
-	int err = tft_trace_open(trace, inputs, count, open_options);
+	int err = tft_trace_open(trace, inputs, count, &settings->open);
 
+	if (!settings->export.exporter)
+		settings->export.exporter =
+			tft_exporter_for_path(settings->out) ?: &tft_chrome_exporter;
 	if (!err && settings->export.exporter->host_mark)
 		err = write_by_host(trace, settings);
 	else if (!err)
@@ -214,28 +216,29 @@ static int convert(const struct settings *settings, char *const *inputs, size_t 
 	return err;
 }
 
+static int check_usage(const char *out, char *const *inputs, size_t count)
+{
+	if (!out)
+		return tft_usage_error(&tft_convert_command, "-o OUT is missing; -o - is stdout");
+	for (size_t i = 0; i < count; i++) {
+		if (tft_same_file(inputs[i], out))
+			return tft_usage_error(&tft_convert_command,
+			                       "%s is an input; name another OUT", out);
+	}
+	return TFT_EXIT_DONE;
+}
+
 static int run(int argc, char **argv)
 {
 	struct settings settings = { 0 };
-	struct tft_open_options open_options = { 0 };
 	const struct tft_flag_set sets[] = { { flags, &settings },
-		                             { tft_open_flags, &open_options } };
+		                             { tft_open_flags, &settings.open } };
 	int first = tft_flags_parse(&tft_convert_command, sets, TFT_COUNT_OF(sets), argc, argv);
-	int status = TFT_EXIT_DONE;
+	int status = check_usage(settings.out, argv + first, argc - first);
 
-	if (!settings.out)
-		status = tft_usage_error(&tft_convert_command, "-o OUT is missing; -o - is stdout");
-	for (int i = first; !status && i < argc; i++) {
-		if (tft_same_file(argv[i], settings.out))
-			status = tft_usage_error(&tft_convert_command,
-			                         "%s is an input; name another OUT", settings.out);
-	}
-	if (!status && !settings.export.exporter)
-		settings.export.exporter =
-			tft_exporter_for_path(settings.out) ?: &tft_chrome_exporter;
-	if (!status && convert(&settings, argv + first, argc - first, &open_options))
+	if (settings.out && !status && convert(&settings, argv + first, argc - first))
 		status = TFT_EXIT_FAILED;
-	free(open_options.offsets.items);
+	free(settings.open.offsets.items);
 	return status;
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "tools/analyses/units.h"
-#include "tools/stream/heap.h"
 
 #define LOOSE_SHARE 4 /* loose events may claim a quarter of the cap, and what steps leave */
 #define CLASS_BITS 3  /* durations fall into eight classes for each power of two */
@@ -22,6 +21,12 @@ enum order {
 	SLOWEST,
 	LAST,
 	ORDER_COUNT
+};
+
+/* The steps that have events, sorted both ways. */
+struct ranking {
+	uint32_t *by_start;
+	uint32_t *slowest_first;
 };
 
 struct tft_cap {
@@ -111,20 +116,53 @@ void tft_cap_survey(struct tft_cap *cap, const struct tft_event *event)
 		cap->loose_classes[class_of(cap, event)]++;
 }
 
-static void rank_steps(struct tft_cap *cap, tft_heap *orders)
+static int compare_starts(const void *a, const void *b, void *steps)
 {
-	for (size_t i = 1; i < cap->trace->steps.count; i++) {
-		int64_t start = tft_time_add(cap->trace->steps.items[i].start, 0);
-		int64_t end = tft_time_add(cap->trace->steps.items[i].end, 0);
+	int64_t one = ((struct tft_step *)steps)[*(const uint32_t *)a].start;
+	int64_t other = ((struct tft_step *)steps)[*(const uint32_t *)b].start;
 
-		if (!cap->sizes[i])
-			continue;
-		cap->step_count++;
-		tft_heap_push(&orders[FIRST], (struct tft_rank){ .key = start, .value = i });
-		tft_heap_push(&orders[SLOWEST],
-		              (struct tft_rank){ .key = start - end, .value = i });
-		tft_heap_push(&orders[LAST], (struct tft_rank){ .key = -start, .value = i });
+	return (one > other) - (one < other);
+}
+
+static int64_t duration_of(const struct tft_step *step)
+{
+	return tft_time_add(step->end, 0) - tft_time_add(step->start, 0);
+}
+
+static int compare_durations(const void *a, const void *b, void *steps)
+{
+	int64_t one = duration_of((struct tft_step *)steps + *(const uint32_t *)a);
+	int64_t other = duration_of((struct tft_step *)steps + *(const uint32_t *)b);
+
+	return (one < other) - (one > other);
+}
+
+static struct ranking rank_steps(struct tft_cap *cap)
+{
+	__auto_type steps = &cap->trace->steps;
+	struct ranking ranking = {
+		.by_start = tft_alloc(steps->count, sizeof(uint32_t)),
+		.slowest_first = tft_alloc(steps->count, sizeof(uint32_t)),
+	};
+
+	for (size_t i = 1; i < steps->count; i++) {
+		if (cap->sizes[i]) {
+			ranking.by_start[cap->step_count] = i;
+			ranking.slowest_first[cap->step_count++] = i;
+		}
 	}
+	qsort_r(ranking.by_start, cap->step_count, sizeof(uint32_t), compare_starts, steps->items);
+	qsort_r(ranking.slowest_first, cap->step_count, sizeof(uint32_t), compare_durations,
+	        steps->items);
+	return ranking;
+}
+
+static uint32_t ranked(const struct tft_cap *cap, const struct ranking *ranking, enum order order,
+                       size_t place)
+{
+	if (order == SLOWEST)
+		return ranking->slowest_first[place];
+	return ranking->by_start[order == FIRST ? place : cap->step_count - 1 - place];
 }
 
 static uint64_t room_for_steps(const struct tft_cap *cap)
@@ -134,12 +172,12 @@ static uint64_t room_for_steps(const struct tft_cap *cap)
 	return cap->room - (cap->loose_count < share ? cap->loose_count : share);
 }
 
-static void loosen_oversized(struct tft_cap *cap, const tft_heap *orders)
+static void loosen_oversized(struct tft_cap *cap, const struct ranking *ranking)
 {
 	uint64_t room = room_for_steps(cap);
 
 	for (enum order order = 0; cap->step_count && order < ORDER_COUNT; order++) {
-		size_t step = orders[order].items[0].value;
+		uint32_t step = ranked(cap, ranking, order, 0);
 
 		if (cap->sizes[step] > room && cap->fates[step] != LOOSE) {
 			cap->fates[step] = LOOSE;
@@ -150,29 +188,30 @@ static void loosen_oversized(struct tft_cap *cap, const tft_heap *orders)
 }
 
 /* The order that has taken the least, of those that can take more; or ORDER_COUNT. */
-static enum order next_turn(const tft_heap *orders, const uint64_t *taken)
+static enum order next_turn(const size_t *left, const uint64_t *taken)
 {
 	enum order turn = ORDER_COUNT;
 
 	for (enum order order = 0; order < ORDER_COUNT; order++) {
-		if (orders[order].count && (turn == ORDER_COUNT || taken[order] < taken[turn]))
+		if (left[order] && (turn == ORDER_COUNT || taken[order] < taken[turn]))
 			turn = order;
 	}
 	return turn;
 }
 
-static void keep_whole_steps(struct tft_cap *cap, tft_heap *orders)
+static void keep_whole_steps(struct tft_cap *cap, const struct ranking *ranking)
 {
+	size_t left[ORDER_COUNT] = { cap->step_count, cap->step_count, cap->step_count };
 	uint64_t taken[ORDER_COUNT] = { 0 };
 	uint64_t room = room_for_steps(cap);
 
-	for (enum order turn; (turn = next_turn(orders, taken)) != ORDER_COUNT;) {
-		size_t step = tft_heap_pop(&orders[turn]).value;
+	for (enum order turn; (turn = next_turn(left, taken)) != ORDER_COUNT;) {
+		uint32_t step = ranked(cap, ranking, turn, cap->step_count - left[turn]--);
 
 		if (cap->fates[step] != DROPPED)
 			continue;
 		if (cap->sizes[step] > room) {
-			orders[turn].count = 0;
+			left[turn] = 0;
 			continue;
 		}
 		cap->fates[step] = WHOLE;
@@ -185,14 +224,13 @@ static void keep_whole_steps(struct tft_cap *cap, tft_heap *orders)
 
 static void choose_steps(struct tft_cap *cap)
 {
-	tft_heap orders[ORDER_COUNT] = { 0 };
+	struct ranking ranking = rank_steps(cap);
 
 	cap->loose_count = cap->sizes[0];
-	rank_steps(cap, orders);
-	loosen_oversized(cap, orders);
-	keep_whole_steps(cap, orders);
-	for (enum order order = 0; order < ORDER_COUNT; order++)
-		free(orders[order].items);
+	loosen_oversized(cap, &ranking);
+	keep_whole_steps(cap, &ranking);
+	free(ranking.by_start);
+	free(ranking.slowest_first);
 }
 
 static void choose_lowest_class(struct tft_cap *cap)

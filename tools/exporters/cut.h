@@ -6,7 +6,7 @@
 struct tft_cut;
 
 /* With a cap on events, this reads the trace once or twice to choose what stays. */
-int tft_cut_open(struct tft_cut **cut, struct tft_trace *trace,
+int tft_cut_open(struct tft_cut **opened, struct tft_trace *trace,
                  const struct tft_export_options *options);
 /* As tft_stream_next(). Shows progress. */
 int tft_cut_next(struct tft_cut *cut, struct tft_event *event);

@@ -18,9 +18,9 @@ struct tft_path {
 
 /* These two serve as an exporter's `begin` and `event`. */
 void *tft_paths_begin(const struct tft_export_job *job);
-void tft_paths_add(void *paths, const struct tft_event *event);
+void tft_paths_add(void *state, const struct tft_event *event);
 
 const struct tft_export_job *tft_paths_job(const void *paths);
 /* Visits each path, and frees them all. Paths that are visited apart may still read alike. */
-void tft_paths_end(void *paths, void (*visit)(void *context, const struct tft_path *path),
+void tft_paths_end(void *state, void (*visit)(void *context, const struct tft_path *path),
                    void *context);

@@ -176,9 +176,8 @@ static int fetch(struct batch *batch, size_t size)
 }
 
 /* Returns 1 with the rank of the batch's next record, 0 at its end, or a negative errno. */
-static int peek(struct tft_spool *spool, size_t index, struct tft_rank *rank)
+static int peek(const struct tft_spool *spool, struct batch *batch, struct tft_rank *rank)
 {
-	struct batch *batch = &spool->batches.items[index];
 	int64_t start, duration;
 	int err;
 
@@ -193,7 +192,7 @@ static int peek(struct tft_spool *spool, size_t index, struct tft_rank *rank)
 		return err;
 	tft_unpack_times(&spool->packer, batch->block + batch->position + sizeof(record_size),
 	                 &start, &duration);
-	*rank = rank_of(start, duration, index);
+	*rank = rank_of(start, duration, batch - spool->batches.items);
 	return 1;
 }
 
@@ -214,7 +213,7 @@ static int begin_merge(struct tft_spool *spool)
 
 	for (size_t i = 0; i < spool->batches.count; i++) {
 		struct batch *batch = &spool->batches.items[i];
-		struct tft_rank rank;
+		struct tft_rank rank = { 0 };
 		int status;
 
 		free(batch->block);
@@ -224,7 +223,7 @@ static int begin_merge(struct tft_spool *spool)
 			.next = batch->start,
 			.capacity = share < BLOCK_SIZE ? share : BLOCK_SIZE,
 		};
-		status = peek(spool, i, &rank);
+		status = peek(spool, batch, &rank);
 		if (status < 0)
 			return status;
 		if (status)
@@ -235,13 +234,12 @@ static int begin_merge(struct tft_spool *spool)
 
 static int pass_delivered(struct tft_spool *spool)
 {
-	size_t index = spool->heap.items[0].value;
-	struct batch *batch = &spool->batches.items[index];
-	struct tft_rank rank;
+	struct batch *batch = &spool->batches.items[spool->heap.items[0].value];
+	struct tft_rank rank = { 0 };
 	int status;
 
 	batch->position += size_of_record(batch->block + batch->position);
-	status = peek(spool, index, &rank);
+	status = peek(spool, batch, &rank);
 	if (status > 0)
 		tft_heap_replace_least(&spool->heap, rank);
 	else
@@ -322,9 +320,9 @@ int tft_spool_finish(struct tft_spool *spool, struct tft_cursor **cursor)
 	return 0;
 }
 
-int tft_spool_attach(struct tft_spool *spool, struct tft_trace *trace, uint32_t index)
+int tft_spool_attach(struct tft_spool *spool, struct tft_trace *trace, uint32_t source_index)
 {
-	struct tft_source *source = &trace->sources.items[index];
+	struct tft_source *source = &trace->sources.items[source_index];
 	int64_t start = tft_time_add(spool->span.start, source->shift);
 	int64_t end = tft_time_add(spool->span.end, source->shift);
 	bool unset = source->start == source->shift && source->end == source->shift;

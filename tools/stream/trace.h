@@ -155,12 +155,12 @@ const char *tft_intern_format(struct tft_trace *trace, const char *format, ...)
 /* These copy and intern what they are given, take NULL for "", and return the new item's index. */
 uint32_t tft_trace_add_source(struct tft_trace *trace, const char *path, const char *format);
 /* A `pid` or `tid` that is 0, taken or wider than 32 bits is replaced by a free one. */
-uint32_t tft_trace_add_process(struct tft_trace *trace, const struct tft_process *process);
-uint32_t tft_trace_add_track(struct tft_trace *trace, const struct tft_track *track);
-uint32_t tft_trace_add_step(struct tft_trace *trace, const struct tft_step *step);
+uint32_t tft_trace_add_process(struct tft_trace *trace, const struct tft_process *given);
+uint32_t tft_trace_add_track(struct tft_trace *trace, const struct tft_track *given);
+uint32_t tft_trace_add_step(struct tft_trace *trace, const struct tft_step *given);
 /* Equal content gives an equal index. */
-uint32_t tft_trace_add_site(struct tft_trace *trace, const struct tft_site *site);
-uint32_t tft_trace_add_stack(struct tft_trace *trace, const struct tft_frame *frames, size_t count);
+uint32_t tft_trace_add_site(struct tft_trace *trace, const struct tft_site *given);
+uint32_t tft_trace_add_stack(struct tft_trace *trace, const struct tft_frame *given, size_t count);
 
 /* A sentence without its full stop. An equal one is kept once. */
 void tft_trace_warn(struct tft_trace *trace, const char *format, ...)
@@ -171,7 +171,7 @@ void tft_source_set_property(struct tft_trace *trace, uint32_t source, const cha
 /* "" if it is not set. */
 const char *tft_source_property(const struct tft_source *source, const char *key);
 /* Moves a source, its steps and its blind intervals along the clock. */
-void tft_source_shift(struct tft_trace *trace, uint32_t source, int64_t by);
+void tft_source_shift(struct tft_trace *trace, uint32_t index, int64_t by);
 
 const char *tft_kind_category(enum tft_kind kind);
 const char *tft_phase_name(enum tft_phase phase);
