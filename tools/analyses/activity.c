@@ -66,6 +66,8 @@ enum tft_activity tft_site_activity(const struct tft_site *site)
 	/* It stands for the executor's setting up. */
 	if (!strcmp(site->node, "_SOURCE"))
 		return TFT_ACTIVITY_WAIT;
+	if (site->kind == TFT_KIND_INPUT && tft_site_continues(site))
+		return TFT_ACTIVITY_NONE;
 	for (const struct rule *rule = rules; rule < rules + TFT_COUNT_OF(rules); rule++)
 		if (rule->kind == site->kind && matches(rule->pattern, site->name))
 			return rule->activity;
@@ -108,6 +110,14 @@ bool tft_kind_is_run(enum tft_kind kind)
 const char *tft_site_name(const struct tft_site *site)
 {
 	return *site->node ? site->node : site->name;
+}
+
+bool tft_site_continues(const struct tft_site *site)
+{
+	for (uint32_t i = 0; i < site->arg_count; i++)
+		if (!strcmp(site->args[i].key, "part"))
+			return true;
+	return false;
 }
 
 bool tft_site_synchronises(const struct tft_site *site)

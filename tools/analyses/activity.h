@@ -42,6 +42,8 @@ bool tft_track_feeds(const struct tft_track *track);
 bool tft_kind_is_run(enum tft_kind kind);
 /* An op's own name, or else the slice's title. */
 const char *tft_site_name(const struct tft_site *site);
+/* A further slice of a call that is counted already: a parallel map's function, a thunk's rest. */
+bool tft_site_continues(const struct tft_site *site);
 bool tft_site_synchronises(const struct tft_site *site);
 bool tft_site_receives(const struct tft_site *site);
 

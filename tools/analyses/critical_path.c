@@ -269,7 +269,8 @@ static struct edge blocking_work(const struct graph *graph, const struct node *n
 {
 	struct edge best = { .kind = "" };
 
-	for (uint32_t i = node->sync; i && !best.to; i = graph->nodes.items[i].earlier_sync) {
+	for (uint32_t i = node->sync; i && !best.to && !node->on_device;
+	     i = graph->nodes.items[i].earlier_sync) {
 		const struct node *call = &graph->nodes.items[i];
 
 		if (call->end <= until)

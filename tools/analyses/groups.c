@@ -36,7 +36,7 @@ void tft_groups_free(struct tft_groups *groups)
 bool tft_is_counted_op(const struct tft_site *site, const struct tft_tally *tally)
 {
 	return (site->kind == TFT_KIND_OP || site->kind == TFT_KIND_XLA) &&
-	       (tally->count || tally->launches);
+	       (tally->count || tally->total || tally->launches);
 }
 
 void tft_group_ops(struct tft_groups *groups, const struct tft_profile *profile, bool by_type)
@@ -62,7 +62,8 @@ void tft_group_kind(struct tft_groups *groups, const struct tft_profile *profile
 	for (uint32_t i = 1; i < profile->sites.count; i++) {
 		const struct tft_site *site = &profile->trace->sites.items[i];
 
-		if (site->kind == kind && profile->sites.items[i].count)
+		if (site->kind == kind &&
+		    (profile->sites.items[i].count || profile->sites.items[i].total))
 			tft_tally_add(&tft_group_at(groups, site->name, site->name, i)->tally,
 			              &profile->sites.items[i]);
 	}

@@ -28,6 +28,7 @@ struct site_facts {
 	bool known;
 	bool buffered;
 	bool shuffles;
+	bool continues;
 	uint8_t kind;
 	uint8_t activity;
 	uint16_t depth;
@@ -91,12 +92,13 @@ static void learn_site(struct sweep *sweep, uint32_t index)
 		.known = true,
 		.kind = site->kind,
 		.activity = tft_site_activity(site),
+		.continues = tft_site_continues(site),
 		.origin = site->origin,
 	};
 	if (sweep->distributed && tft_site_receives(site))
 		facts->activity = TFT_ACTIVITY_COMMUNICATION;
 	if (site->kind == TFT_KIND_INPUT) {
-		facts->buffered = tft_stage_is_buffered(site->name);
+		facts->buffered = !facts->continues && tft_stage_is_buffered(site->name);
 		facts->shuffles = strstr(tft_stage_type(site->name), "Shuffle");
 		facts->depth = tft_stage_depth(site->name);
 	}
@@ -396,14 +398,19 @@ static void count_slice(struct sweep *sweep, const struct tft_event *event,
 		if (kind == TFT_KIND_OP)
 			return;
 	}
-	tft_tally_count(tally, event->duration);
+	if (sweep->facts.items[event->site].continues) {
+		tally->total += duration;
+		tally->self += duration;
+	} else {
+		tft_tally_count(tally, event->duration);
+		if (sweep->profile->options.distributions)
+			tft_histogram_add(&tally->durations, event->duration);
+	}
 	if (slice->background)
 		tally->background += duration;
 	if (slice->background && sweep->facts.items[event->site].activity == TFT_ACTIVITY_OP)
 		tft_at(&sweep->profile->stacks, sweep->facts.items[event->site].origin)->pipeline +=
 			duration;
-	if (sweep->profile->options.distributions)
-		tft_histogram_add(&tally->durations, event->duration);
 }
 
 static inline uint32_t stack_of(const struct sweep *sweep, const struct tft_event *event,
