@@ -95,6 +95,10 @@ enum tft_py_owner tft_py_owner_of(const char *file)
 
 enum tft_py_role tft_py_role_of(enum tft_py_owner owner, const char *file, const char *function)
 {
+	/* The methods that namedtuple and dataclass compile are not the user's. */
+	if (!strcmp(file, "<string>") &&
+	    lists("<lambda> __new__ __init__ __eq__ __hash__ __repr__", function, strlen(function)))
+		return TFT_PY_HIDDEN;
 	if (owner != TFT_PY_FRAMEWORK && owner != TFT_PY_STANDARD)
 		return TFT_PY_PLAIN;
 	for (size_t i = 0; i < TFT_COUNT_OF(roles); i++) {

@@ -13,7 +13,7 @@ enum tft_py_owner {
 
 enum tft_py_role {
 	TFT_PY_PLAIN,
-	TFT_PY_HIDDEN,    /* no traceback shows it */
+	TFT_PY_HIDDEN,    /* it is left out of every stack */
 	TFT_PY_CONVERTED, /* a generated frame, translated back to its source */
 	TFT_PY_TRAINS,
 	TFT_PY_EVALUATES,

@@ -59,7 +59,9 @@ def test_a_session_run_has_its_whole_stack(trace):
 
 @pytest.mark.feature("Python stacks")
 def test_the_stack_tells_validation_from_training(trace):
-    phases = [step["args"]["phase"] for step in harness.slices(trace, "Step")]
+    runs = [e for e in harness.slices(trace, "Run") if source(e) == AT["fit"]]
+    steps = {(e["args"]["phase"], e["args"]["batch_id"]) for e in runs if "phase" in e["args"]}
+    phases = [phase for phase, _ in steps]
     assert (phases.count("train"), phases.count("eval")) == (2, 2)
 
 

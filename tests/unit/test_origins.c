@@ -135,6 +135,7 @@ static void a_dataset_function_may_run_at_any_time(void **state)
 	assert_int_equal(line_of("step", "Exp", "Exp"), 1);
 	assert_int_equal(line_of("IteratorGetNext", "mul", "Mul"), 2);
 	assert_int_equal(line_of("step", "mul", "Mul"), 0);
+	assert_int_equal(line_of("__inference_loaded_2", "mul", "Mul"), 0);
 }
 
 static void a_function_that_calls_itself_ends_the_search(void **state)

@@ -269,8 +269,11 @@ uint32_t tft_origins_find(struct tft_origins *origins, const char *run, const ch
 	struct match match = { .type = type };
 	char *name;
 
-	/* An eager op's node is named after it, and is in no graph. */
-	if (!origins->facts.count || !strcmp(run, node))
+	/* An eager op's node is named after it. No line made that, or an argument. */
+	if (!origins->facts.count || !strcmp(run, node) || !strcmp(type, "_Arg"))
+		return 0;
+	/* A function that was loaded, not traced, may have a node of any name. */
+	if (!strncmp(run, "__", 2) && !body_of(origins, run))
 		return 0;
 	name = tft_format("%s", node);
 	do {
