@@ -197,18 +197,20 @@ static struct layout layout_of(uintptr_t a0, uintptr_t a1)
 	uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4, uintptr_t a5
 #define ARGUMENTS a0, a1, a2, a3, a4, a5
 
-static inline __attribute__((always_inline)) uintptr_t trace_stage(int symbol, PARAMETERS)
+typedef uintptr_t stage_method(PARAMETERS);
+
+static __attribute__((noinline)) uintptr_t trace_stage(PARAMETERS, int symbol)
 {
-	uintptr_t (*original)(PARAMETERS) = symbols[symbol].address;
+	stage_method *original = symbols[symbol].address;
 	const uint64_t unknown = 0;
-	struct layout layout;
+	struct layout layout = layout_of(a0, a1);
 	struct tft_text path;
 	struct tft_span span;
 	uintptr_t result;
 	uint32_t site;
 	bool nested;
 
-	if (!tft_recording() || (layout = layout_of(a0, a1)).state == FAILED)
+	if (layout.state == FAILED)
 		return original(ARGUMENTS);
 	path = tft_read_string((layout.shift ? a1 : a0) + layout.path_word * sizeof(a0),
 	                       layout.abi);
@@ -228,12 +230,16 @@ static inline __attribute__((always_inline)) uintptr_t trace_stage(int symbol, P
 
 static uintptr_t get_next(PARAMETERS)
 {
-	return trace_stage(GET_NEXT, ARGUMENTS);
+	if (!tft_recording())
+		return ((stage_method *)symbols[GET_NEXT].address)(ARGUMENTS);
+	return trace_stage(ARGUMENTS, GET_NEXT);
 }
 
 static uintptr_t skip(PARAMETERS)
 {
-	return trace_stage(SKIP, ARGUMENTS);
+	if (!tft_recording())
+		return ((stage_method *)symbols[SKIP].address)(ARGUMENTS);
+	return trace_stage(ARGUMENTS, SKIP);
 }
 
 /* A parallel stage's thread takes an element from the stage's input, then starts the function. */

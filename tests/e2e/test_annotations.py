@@ -1,0 +1,89 @@
+"""The program's own annotations appear, and its own profilers see what they saw without us."""
+
+import json
+from dataclasses import dataclass
+
+import harness
+import pytest
+
+PROGRAM = harness.PROGRAMS / "own_profiler.py"
+
+
+@dataclass
+class Run:
+    seen: dict
+    folder: object
+    trace: dict
+
+
+@pytest.fixture(scope="module")
+def run(tensorflow, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("annotations")
+    command = [harness.python(tensorflow), PROGRAM, folder / "logs"]
+    traced = harness.trace(command, folder / "recording")
+    return Run(json.loads(traced.stdout), traced.folder, harness.convert(traced.folder))
+
+
+@pytest.fixture
+def annotations(run):
+    if "first" not in run.seen:
+        pytest.skip("TensorFlow 1 has no tf.profiler.experimental")
+    by_name = {}
+    for event in sorted(harness.slices(run.trace, "User"), key=lambda event: event["ts"]):
+        by_name.setdefault(event["name"], []).append(event)
+    return by_name
+
+
+def during(inner, outer):
+    return outer["ts"] <= inner["ts"] <= inner["ts"] + inner["dur"] <= outer["ts"] + outer["dur"]
+
+
+@pytest.mark.feature("the program's own profiler")
+def test_own_profilers_see_the_same(run, tensorflow, tmp_path):
+    plain = json.loads(harness.run([harness.python(tensorflow), PROGRAM, tmp_path]).stdout)
+    assert run.seen == plain
+    assert "in_session" in plain["full_trace"]
+    assert all(plain.values())
+    assert (
+        len([e for e in harness.slices(run.trace, "Op") if e["args"]["name"] == "in_session"]) == 1
+    )
+
+
+@pytest.mark.feature("annotations")
+@pytest.mark.parametrize("name", ["before", "first", "second", "after"])
+def test_the_trace_is_whole_around_the_own_profiler(run, annotations, name):
+    ops = [e for e in harness.slices(run.trace, "Op") if e["args"]["name"].endswith("doubled")]
+    assert [event["args"]["step_num"] for event in annotations[name]] == [0, 1, 2]
+    for event in annotations[name]:
+        assert event["args"]["late"] == 1
+        assert len([op for op in ops if during(op, event)]) == 1
+
+
+@pytest.mark.feature("annotations")
+def test_only_the_programs_annotations_appear(annotations):
+    counts = {name: len(events) for name, events in annotations.items()}
+    around = dict.fromkeys(["before", "first", "second", "after"], 3)
+    odd = {"outer": 1, "inner": 1, "many": 2000, "handed over": 1, "crossing": 2}
+    assert counts == {**around, **odd}
+
+
+@pytest.mark.feature("annotations")
+def test_metadata_becomes_args_but_tensors_do_not(annotations):
+    (outer,), (inner,) = annotations["outer"], annotations["inner"]
+    assert outer["tid"] == inner["tid"] and during(inner, outer) and inner["dur"] >= 19_000
+    args = outer["args"]
+    assert (args["rate"], args["text"], args["count"]) == ("0.0001", 'a "b"', -7)
+    assert "tensor" not in args
+
+
+@pytest.mark.feature("annotations")
+def test_annotations_that_cross_get_separate_lanes(annotations):
+    first, second = annotations["crossing"]
+    assert first["tid"] != second["tid"]
+
+
+@pytest.mark.feature("annotations")
+def test_step_numbers_define_nothing(run, annotations):
+    assert [event["args"]["step_num"] for event in annotations["many"]] == list(range(2000))
+    (header,) = run.folder.glob("*.tftrace")
+    assert header.read_bytes().count(b"step_num") == 1
