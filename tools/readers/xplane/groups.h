@@ -14,6 +14,7 @@ struct tft_xplane_group {
 	const char *function; /* interned; a marker's name */
 	const char *title;    /* a marker's name and number */
 	uint32_t line;
+	uint32_t run;
 	uint32_t batch_size;
 	int32_t epoch;
 	uint8_t hints; /* enum tft_xplane_hint */

@@ -161,6 +161,7 @@ static struct tft_xplane_group *open_group(struct tft_xplane_import *import,
 		.end = event->end,
 		.function = function,
 		.line = event->line,
+		.run = context->run,
 		.epoch = -1,
 		.opens_loop = thread->made_iterator,
 	};
@@ -351,7 +352,7 @@ void tft_xplane_host_take(struct tft_xplane_import *import, struct tft_xplane_ev
 	tft_xplane_emit(import, &slice, context);
 
 	group = &import->groups.items[context->group];
-	if (!group->marked && frame.role != TFT_ROLE_REGION_START && !event->is_instant)
+	if (!group->marked && group->run == context->run && !event->is_instant)
 		group->end = MAX(group->end, event->end);
 	if (frame.role == TFT_ROLE_GRAPH_RUN && context->group && !group->number)
 		group->number = ++import->host->numbered_groups;
