@@ -46,7 +46,7 @@ class Line:
         self.growing = []
 
     def add(self, name, start_us, duration_us, **stats):
-        offset = Growing(round(start_us * US), STEP_PS, 7)
+        offset = Growing(round(start_us * US), STEP_PS, 8)
         body = number(1, self.plane.label(name)) + number(2, 0, offset.width)
         ends = [(len(body), offset)]
         body += number(3, round(duration_us * US))
@@ -68,6 +68,7 @@ class Line:
             rows = np.tile(np.frombuffer(self.step, np.uint8), (len(numbers), 1))
             for at, value in self.growing:
                 values = numbers * np.uint64(value.stride) + np.uint64(value.first)
+                assert int(values[-1]) >> 7 * value.width == 0
                 shifts = np.arange(value.width, dtype=np.uint64) * np.uint64(7)
                 digits = (values[:, None] >> shifts & np.uint64(0x7F)).astype(np.uint8)
                 rows[:, at : at + value.width] = rows[:, at : at + value.width] & 0x80 | digits

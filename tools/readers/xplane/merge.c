@@ -5,6 +5,7 @@
 
 #include "tools/base/message.h"
 #include "tools/stream/heap.h"
+#include "tools/stream/spool.h"
 
 enum {
 	ALL_WINDOWS = 16 << 20,
@@ -18,9 +19,7 @@ enum {
 struct feed {
 	struct tft_wire wire;
 	struct tft_range rest;
-	TFT_ARRAY(uint64_t)
-	order; /* for a line that is not sorted: where to read each event from */
-	size_t taken;
+	struct tft_cursor *order; /* of a line that is not sorted; `run` is where to read from */
 	struct tft_xplane_event_head head;
 };
 
@@ -32,25 +31,24 @@ struct tft_xplane_merge {
 	struct tft_xplane_event event;
 };
 
-static int sort_line(struct feed *feed, const struct tft_xplane_line *line)
+static int sort_line(struct feed *feed)
 {
-	TFT_ARRAY(struct tft_xplane_event_head) heads = { 0 };
-	struct tft_xplane_event_head head;
-	uint64_t at = line->range.at;
-	int err;
+	struct tft_spool *spool = tft_spool_new();
+	struct tft_event place = { .run = feed->rest.at };
+	int err = 0;
 
-	while ((err = tft_xplane_next_head(&feed->wire, &feed->rest, &head)) > 0) {
-		head.range.at = at;
-		*tft_push(&heads) = head;
-		at = feed->rest.at;
+	while (!err && (err = tft_xplane_next_head(&feed->wire, &feed->rest, &feed->head)) > 0) {
+		place.start = feed->head.offset_ps;
+		place.duration = feed->head.duration_ps;
+		err = tft_spool_add(spool, &place);
+		place.run = feed->rest.at;
 	}
-	if (heads.count)
-		qsort(heads.items, heads.count, sizeof(head), tft_xplane_compare_heads);
-	tft_for_each(sorted, &heads)
-		*tft_push(&feed->order) = sorted->range.at;
-	free(heads.items);
+	if (err) {
+		tft_spool_free(spool);
+		return err;
+	}
 	feed->wire.read_ahead = SMALLEST_WINDOW;
-	return err;
+	return tft_spool_finish(spool, &feed->order);
 }
 
 /* Both ends of every event are rounded alike, so that what nested still nests. */
@@ -68,10 +66,13 @@ static int advance(struct tft_xplane_merge *merge, uint32_t index, struct tft_ra
 	struct feed *feed = &merge->feeds[index];
 	int more;
 
-	if (!line->sorted) {
-		if (feed->taken == feed->order.count)
-			return 0;
-		feed->rest.at = feed->order.items[feed->taken++];
+	if (feed->order) {
+		struct tft_event place;
+
+		more = feed->order->next(feed->order, &place);
+		if (more <= 0)
+			return more;
+		feed->rest.at = place.run;
 	}
 	more = tft_xplane_next_head(&feed->wire, &feed->rest, &feed->head);
 	if (more <= 0)
@@ -95,7 +96,7 @@ static int open_feed(struct tft_xplane_merge *merge, uint32_t index)
 	tft_wire_open(&feed->wire, space->wire.input, space->wire.format);
 	feed->wire.read_ahead = MIN(share, line->range.end - line->range.at);
 	feed->rest = line->range;
-	more = line->sorted ? 0 : sort_line(feed, line);
+	more = line->sorted ? 0 : sort_line(feed);
 	more = more ?: advance(merge, index, &turn);
 	if (more > 0)
 		tft_heap_push(&merge->turns, turn);
@@ -164,8 +165,11 @@ int tft_xplane_merge_next(struct tft_xplane_merge *merge, struct tft_xplane_even
 void tft_xplane_merge_close(struct tft_xplane_merge *merge)
 {
 	for (size_t i = 0; i < merge->space->lines.count; i++) {
-		tft_wire_close(&merge->feeds[i].wire);
-		free(merge->feeds[i].order.items);
+		struct feed *feed = &merge->feeds[i];
+
+		tft_wire_close(&feed->wire);
+		if (feed->order)
+			feed->order->close(feed->order);
 	}
 	tft_stats_free(&merge->event.stats);
 	free(merge->feeds);

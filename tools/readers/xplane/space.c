@@ -93,17 +93,6 @@ int tft_xplane_next_head(struct tft_wire *wire, struct tft_range *line,
 	return more;
 }
 
-int tft_xplane_compare_heads(const void *left, const void *right)
-{
-	const struct tft_xplane_event_head *a = left, *b = right;
-
-	if (a->offset_ps != b->offset_ps)
-		return a->offset_ps < b->offset_ps ? -1 : 1;
-	if (a->duration_ps != b->duration_ps)
-		return a->duration_ps > b->duration_ps ? -1 : 1;
-	return (a->range.at > b->range.at) - (a->range.at < b->range.at);
-}
-
 int tft_xplane_read_stats(struct tft_wire *wire, const struct tft_xplane_plane *plane,
                           const struct tft_xplane_label *label, struct tft_range event,
                           struct tft_stats *stats)
@@ -135,7 +124,9 @@ static int count_event(struct tft_xplane_space *space, struct tft_xplane_line *l
 		space->timeless_count++;
 		return timed;
 	}
-	if (line->event_count++ && tft_xplane_compare_heads(last, &head) > 0)
+	if (line->event_count++ &&
+	    (head.offset_ps < last->offset_ps ||
+	     (head.offset_ps == last->offset_ps && head.duration_ps > last->duration_ps)))
 		line->sorted = false;
 	*last = head;
 	if (++space->event_count % (1 << 16) == 0)

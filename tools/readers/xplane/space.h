@@ -78,5 +78,3 @@ int tft_xplane_next_head(struct tft_wire *wire, struct tft_range *line,
 int tft_xplane_read_stats(struct tft_wire *wire, const struct tft_xplane_plane *plane,
                           const struct tft_xplane_label *label, struct tft_range event,
                           struct tft_stats *stats);
-/* The order of a sorted line. */
-int tft_xplane_compare_heads(const void *left, const void *right);
