@@ -1,24 +1,19 @@
 /* absent.c - tracer.h for a build that had no CUDA headers. */
+#include "cupti/feature.h"
 #include "cupti/tracer.h"
-#include "preload/options.h"
-#include "preload/process.h"
-#include "writer/define.h"
-
-#define CAUSE "tftrace was built without CUDA's headers; rebuild it with CUDA_HOME set"
 
 void tft_cupti_start(int driver_version)
 {
 	(void)driver_version;
-	if (!tft_options.cupti) {
-		tft_define_feature("cupti", TFT_FEATURE_OFF, "TFTRACE_CUPTI=0");
-		return;
-	}
-	tft_warn("GPU kernels are not timed: " CAUSE);
-	tft_define_feature("cupti", TFT_FEATURE_MISSING, "GPU kernels are not timed: " CAUSE);
+	if (tft_cupti_is_wanted())
+		tft_cupti_report_missing(
+			TFT_CUPTI_NOT_TIMED,
+			"tftrace was built without CUDA's headers; rebuild it with CUDA_HOME set");
 }
 
-void tft_cupti_follow_recording(void)
+bool tft_cupti_follow_recording(void)
 {
+	return false;
 }
 
 void tft_cupti_notice_profiler(void)

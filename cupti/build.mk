@@ -25,8 +25,8 @@ ifneq ($(CUDA_INCLUDES),)
 LIBRARY_SOURCES += $(filter-out cupti/absent.c,$(call sources,cupti))
 $(BUILD)/cupti/%.o $(BUILD)/tidy/cupti/%.ok: BASE_FLAGS += $(CUDA_FLAGS)
 else
-LIBRARY_SOURCES += cupti/absent.c
-TIDY_EXCEPT += $(filter-out cupti/absent.c,$(call sources,cupti))
+LIBRARY_SOURCES += cupti/absent.c cupti/feature.c
+TIDY_EXCEPT += $(filter-out $(LIBRARY_SOURCES),$(call sources,cupti))
 
 .PHONY: cupti-left-out
 all: cupti-left-out

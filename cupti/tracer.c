@@ -1,23 +1,18 @@
 #include "cupti/tracer.h"
 
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cupti/api.h"
+#include "cupti/feature.h"
 #include "preload/cuda/driver.h"
 #include "preload/link/probe.h"
-#include "preload/options.h"
 #include "preload/process.h"
 #include "writer/clock.h"
-#include "writer/define.h"
 #include "writer/writer.h"
 
-#define FEATURE "cupti"
 #define FLUSH_PERIOD_US 250000
-#define MESSAGE_SIZE 1024
 
 enum state {
 	FREE, /* not ours: never taken, given up, or this is a forked child or an exiting process */
@@ -60,21 +55,12 @@ static void while_ours(void (*body)(void))
 	pthread_mutex_unlock(&lock);
 }
 
-static void report_missing(const char *effect, const char *why)
-{
-	char text[MESSAGE_SIZE + 64];
-
-	snprintf(text, sizeof(text), "%s: %s", effect, why);
-	tft_warn("%s", text);
-	tft_define_feature(FEATURE, TFT_FEATURE_MISSING, text);
-}
-
 static void report_error(CUptiResult error)
 {
-	char why[MESSAGE_SIZE];
+	char why[TFT_CUPTI_MESSAGE_SIZE];
 
 	tft_cupti_explain(error, why, sizeof(why));
-	report_missing("GPU kernels are not timed", why);
+	tft_cupti_report_missing(TFT_CUPTI_NOT_TIMED, why);
 }
 
 static uint64_t CUPTIAPI read_clock(void)
@@ -137,10 +123,11 @@ static void catch_up(void)
 		stop_collecting();
 }
 
-void tft_cupti_follow_recording(void)
+bool tft_cupti_follow_recording(void)
 {
 	if (is_out_of_step())
 		while_ours(catch_up);
+	return get_state() != FREE;
 }
 
 static void tend(void)
@@ -192,7 +179,6 @@ static CUptiResult prepare(void)
 static void take(void)
 {
 	CUptiResult result = tft_cupti.Subscribe(&subscriber, tft_cupti_on_call, NULL);
-	char text[MESSAGE_SIZE];
 
 	if (result != CUPTI_SUCCESS) {
 		report_error(result);
@@ -204,23 +190,20 @@ static void take(void)
 		let_go();
 		return;
 	}
-	snprintf(text, sizeof(text), "%s, API version %u", tft_cupti.path, tft_cupti.version);
-	tft_define_feature(FEATURE, TFT_FEATURE_ON, text);
+	tft_cupti_report_on(tft_cupti.path, tft_cupti.version);
 	set_state(PAUSED);
 	catch_up();
 }
 
 void tft_cupti_start(int driver_version)
 {
-	char why[MESSAGE_SIZE];
+	char why[TFT_CUPTI_MESSAGE_SIZE];
 	int err;
 
-	if (!tft_options.cupti) {
-		tft_define_feature(FEATURE, TFT_FEATURE_OFF, "TFTRACE_CUPTI=0");
+	if (!tft_cupti_is_wanted())
 		return;
-	}
 	if (tft_cupti_load(driver_version, why, sizeof(why))) {
-		report_missing("GPU kernels are not timed", why);
+		tft_cupti_report_missing(TFT_CUPTI_NOT_TIMED, why);
 		return;
 	}
 	pthread_mutex_lock(&lock);
@@ -229,8 +212,7 @@ void tft_cupti_start(int driver_version)
 	if (get_state() == FREE)
 		return;
 	pthread_atfork(NULL, NULL, forget);
-	/* Whichever comes first: CUPTI's own exit handlers, or the closing of the recording. */
-	atexit(leave);
+	/* Registered after CUPTI's own exit handlers, so it runs before them. */
 	tft_process_at_exit(leave);
 	err = tft_thread_start("tftrace-cupti", flush_regularly, NULL);
 	if (err)
@@ -252,9 +234,10 @@ void tft_cupti_notice_profiler(void)
 static void hand_over(void)
 {
 	let_go();
-	report_missing("GPU kernels are no longer timed",
-	               "the program's own profiler has taken CUPTI; run without it, or set "
-	               "TFTRACE_CUPTI=0 to leave CUPTI to it from the start");
+	tft_cupti_report_missing(
+		"GPU kernels are no longer timed",
+		"the program's own profiler has taken CUPTI; run without it, or set "
+		"TFTRACE_CUPTI=0 to leave CUPTI to it from the start");
 }
 
 void tft_cupti_yield(void)

@@ -6,14 +6,19 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /*
  * Call once, when the recording has begun, and from outside any driver call. `driver_version` is
  * cuDriverGetVersion's, or 0. Whatever goes wrong gets one warning, and nothing else changes.
  */
 void tft_cupti_start(int driver_version);
 
-/* Call before work is given to the GPU: CUPTI collects only while the recording runs. */
-void tft_cupti_follow_recording(void);
+/*
+ * Call before work is given to the GPU: CUPTI collects only while the recording runs. Returns
+ * whether CUPTI is ours, and so whether the call may be given a correlation id.
+ */
+bool tft_cupti_follow_recording(void);
 
 /*
  * The program is starting a profiler of its own. If we hold CUPTI, which serves one profiler at a

@@ -101,13 +101,53 @@ static struct launch read_launch(const struct tft_cuda_call *call, const uintptr
 	return a[0] ? *(const struct launch *)a[0] : (struct launch){ 0 };
 }
 
-void tft_cuda_read_arguments(unsigned variant, const uintptr_t *arguments,
-                             struct tft_cuda_values *into)
+static uint32_t define_site(const struct tft_cuda_call *call, bool correlated)
+{
+	struct tft_field fields[TFT_CUDA_MAX_VALUES];
+	struct tft_field *field = fields;
+
+	if (is_launch(call)) {
+		*field++ = (struct tft_field){ "kernel", TFT_VALUE_STRING };
+		*field++ = (struct tft_field){ "grid", TFT_VALUE_DIMENSIONS };
+		*field++ = (struct tft_field){ "block", TFT_VALUE_DIMENSIONS };
+	}
+	if (is_launch(call) || call->has_stream)
+		*field++ = (struct tft_field){ "stream", TFT_VALUE_HEX };
+	if (call->size != TFT_CUDA_NO_SIZE)
+		*field++ = (struct tft_field){ "bytes", TFT_VALUE_UNSIGNED };
+	if (correlated)
+		*field++ = (struct tft_field){ "correlation", TFT_VALUE_CORRELATION };
+	*field++ = (struct tft_field){ "error", TFT_VALUE_STRING };
+	return tft_define_site(&(struct tft_site_spec){
+		.kind = TFT_KIND_CUDA,
+		.name = tft_define_string(call->name),
+		.fields = fields,
+		.field_count = field - fields,
+	});
+}
+
+static uint32_t site_of(unsigned index, bool correlated)
+{
+	/* Threads that race here get the same id. */
+	static uint32_t sites[TFT_CUDA_CALL_COUNT][2];
+	uint32_t site = __atomic_load_n(&sites[index][correlated], __ATOMIC_RELAXED);
+
+	if (!site) {
+		site = define_site(&tft_cuda_calls[index], correlated);
+		__atomic_store_n(&sites[index][correlated], site, __ATOMIC_RELAXED);
+	}
+	return site;
+}
+
+void tft_cuda_describe(unsigned variant, const uintptr_t *arguments, bool with_cupti,
+                       struct tft_cuda_slice *into)
 {
 	const struct tft_cuda_call *call = &tft_cuda_calls[variant / 2];
 	uintptr_t null_stream = variant % 2 ? PER_THREAD_STREAM : 0;
+	bool correlated = with_cupti && starts_work(call);
 	uint64_t *value = into->values;
 
+	into->site = site_of(variant / 2, correlated);
 	into->kernel = 0;
 	into->correlation_at = -1;
 	if (is_launch(call)) {
@@ -123,48 +163,10 @@ void tft_cuda_read_arguments(unsigned variant, const uintptr_t *arguments,
 		*value++ = arguments[call->stream_at] ?: null_stream;
 	if (call->size != TFT_CUDA_NO_SIZE)
 		*value++ = read_size(call, arguments);
-	if (starts_work(call)) {
+	if (correlated) {
 		into->correlation_at = value - into->values;
 		*value++ = 0;
 	}
 	*value++ = 0;
 	into->count = value - into->values;
-}
-
-static uint32_t define_site(const struct tft_cuda_call *call)
-{
-	struct tft_field fields[TFT_CUDA_MAX_VALUES];
-	struct tft_field *field = fields;
-
-	if (is_launch(call)) {
-		*field++ = (struct tft_field){ "kernel", TFT_VALUE_STRING };
-		*field++ = (struct tft_field){ "grid", TFT_VALUE_DIMENSIONS };
-		*field++ = (struct tft_field){ "block", TFT_VALUE_DIMENSIONS };
-	}
-	if (is_launch(call) || call->has_stream)
-		*field++ = (struct tft_field){ "stream", TFT_VALUE_HEX };
-	if (call->size != TFT_CUDA_NO_SIZE)
-		*field++ = (struct tft_field){ "bytes", TFT_VALUE_UNSIGNED };
-	if (starts_work(call))
-		*field++ = (struct tft_field){ "correlation", TFT_VALUE_CORRELATION };
-	*field++ = (struct tft_field){ "error", TFT_VALUE_STRING };
-	return tft_define_site(&(struct tft_site_spec){
-		.kind = TFT_KIND_CUDA,
-		.name = tft_define_string(call->name),
-		.fields = fields,
-		.field_count = field - fields,
-	});
-}
-
-uint32_t tft_cuda_site(unsigned variant)
-{
-	/* Threads that race here get the same id. */
-	static uint32_t sites[TFT_CUDA_CALL_COUNT];
-	uint32_t site = __atomic_load_n(&sites[variant / 2], __ATOMIC_RELAXED);
-
-	if (!site) {
-		site = define_site(&tft_cuda_calls[variant / 2]);
-		__atomic_store_n(&sites[variant / 2], site, __ATOMIC_RELAXED);
-	}
-	return site;
 }

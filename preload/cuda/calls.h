@@ -179,15 +179,17 @@ static inline uint64_t tft_pack_dimensions(uint32_t x, uint16_t y, uint16_t z)
 #define TFT_CUDA_MAX_VALUES 6
 
 /* What a call's slice carries. A launch's first value is its kernel, and the last is the error. */
-struct tft_cuda_values {
+struct tft_cuda_slice {
+	uint32_t site;
 	unsigned count;
-	int correlation_at; /* -1 if it starts no work on a device */
+	int correlation_at; /* -1 if it has none */
 	uintptr_t kernel;   /* the handle that is launched, or 0 */
 	uint64_t values[TFT_CUDA_MAX_VALUES];
 };
 
-/* The kernel's name, the correlation and the error are left as 0. */
-void tft_cuda_read_arguments(unsigned variant, const uintptr_t *arguments,
-                             struct tft_cuda_values *into);
-/* The site whose fields match those values. */
-uint32_t tft_cuda_site(unsigned variant);
+/*
+ * The kernel's name, the correlation and the error are left as 0. Only `with_cupti` is there room
+ * for a correlation: every word of a slice costs its share of a page fault.
+ */
+void tft_cuda_describe(unsigned variant, const uintptr_t *arguments, bool with_cupti,
+                       struct tft_cuda_slice *into);

@@ -170,7 +170,7 @@ static int forward(void *address, const uintptr_t *a)
 }
 
 /* The rare work after a call: saying why it failed, or what a new handle's kernel is called. */
-static void complete_values(struct tft_span span, const struct tft_cuda_values *call, int result)
+static void complete_values(struct tft_span span, const struct tft_cuda_slice *call, int result)
 {
 	int saved_errno = errno;
 
@@ -184,17 +184,22 @@ static void complete_values(struct tft_span span, const struct tft_cuda_values *
 
 static int record(struct frame *frame, struct tft_cuda_binding binding, const uintptr_t *arguments)
 {
-	uint32_t stack = tft_cuda_calls[binding.variant / 2].blocks ? tft_stack_native() : 0;
-	struct tft_cuda_values call;
+	bool with_cupti = tft_cupti_follow_recording();
+	struct tft_cuda_slice call;
+	uint32_t stack = 0;
 	int result;
 
-	tft_cuda_read_arguments(binding.variant, arguments, &call);
+	if (!tft_recording())
+		return forward(binding.address, arguments);
+	if (tft_cuda_calls[binding.variant / 2].blocks)
+		stack = tft_stack_native();
+	tft_cuda_describe(binding.variant, arguments, with_cupti, &call);
 	if (call.kernel)
 		call.values[0] = tft_cuda_kernel_name(call.kernel);
-	frame->span =
-		tft_slice_begin(tft_cuda_site(binding.variant), stack, call.values, call.count);
+	frame->span = tft_slice_begin(call.site, stack, call.values, call.count);
 	frame->correlation_at = call.correlation_at;
 	result = forward(binding.address, arguments);
+	frame->correlation_at = -1;
 	if (result != 0 || (call.kernel && !call.values[0]))
 		complete_values(frame->span, &call, result);
 	tft_slice_end(frame->span);
@@ -211,19 +216,17 @@ static int record_first(struct tft_cuda_binding binding, const uintptr_t *argume
 	int result = forward(binding.address, arguments);
 	int64_t end_ns = tft_clock_ns(CLOCK_MONOTONIC);
 	int saved_errno = errno;
-	struct tft_cuda_values call;
+	struct tft_cuda_slice call;
 
 	if (result != 0)
 		return result;
 	start(binding.address);
 	if (tft_recording()) {
-		struct tft_late_slice slice = {
-			.site = tft_cuda_site(binding.variant),
-			.start = tft_clock_ticks_at(start_ns),
-			.end = tft_clock_ticks_at(end_ns),
-		};
+		struct tft_late_slice slice = { .start = tft_clock_ticks_at(start_ns),
+			                        .end = tft_clock_ticks_at(end_ns) };
 
-		tft_cuda_read_arguments(binding.variant, arguments, &call);
+		tft_cuda_describe(binding.variant, arguments, false, &call);
+		slice.site = call.site;
 		if (call.kernel)
 			call.values[0] = tft_cuda_kernel_resolve(call.kernel, ask_kernel_name);
 		tft_slice_late(&slice, call.values, call.count);
@@ -265,9 +268,7 @@ int tft_cuda_enter(unsigned thunk, const uintptr_t *arguments)
 	} else if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) != STARTED) {
 		result = record_first(binding, arguments);
 	} else {
-		tft_cupti_follow_recording();
-		result = tft_recording() ? record(&frame, binding, arguments)
-		                         : forward(binding.address, arguments);
+		result = record(&frame, binding, arguments);
 	}
 	if (role == TFT_CUDA_UNLOAD)
 		tft_cuda_kernels_doubt();

@@ -1,0 +1,13 @@
+/* feature.h - tells the recording, and through it the user, whether GPU work is being timed. */
+#pragma once
+
+#include <stdbool.h>
+
+#define TFT_CUPTI_MESSAGE_SIZE 1024
+#define TFT_CUPTI_NOT_TIMED "GPU kernels are not timed"
+
+/* False under TFTRACE_CUPTI=0, which it notes. */
+bool tft_cupti_is_wanted(void);
+void tft_cupti_report_on(const char *path, unsigned version);
+/* `why` has the cause and the remedy. */
+void tft_cupti_report_missing(const char *effect, const char *why);
