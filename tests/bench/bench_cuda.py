@@ -1,0 +1,43 @@
+"""What the wrappers add to a call of the stand-in CUDA driver, with CUPTI off."""
+
+import sys
+import tempfile
+
+import harness
+from cuda import standins
+
+BUDGET_NS = 100
+REPEATS = 5
+PROGRAM = standins.BUILT / "call_cost"
+# It takes a native stack, which a call that waits for the GPU can afford.
+BLOCKING = "cuStreamSynchronize"
+
+
+def costs(traced, **changes):
+    settings = standins.settings(TFTRACE_CUPTI=0, **changes)
+    with tempfile.TemporaryDirectory() as folder:
+        if traced:
+            settings = harness.preload_environment(folder, **settings)
+        lines = harness.run([PROGRAM], env=settings).stdout.splitlines()
+    return {name: float(cost) for name, cost in map(str.split, lines)}
+
+
+def main():
+    if not PROGRAM.exists():
+        print("skipped: the stand-in driver needs CUDA 13's headers")
+        return 0
+    rounds = [(costs(False), costs(True), costs(True, TFTRACE_PAUSED=1)) for _ in range(REPEATS)]
+    print(f"{'ns a call':22}{'untraced':>10}{'added':>8}{'paused':>8}")
+    over = False
+    for name in rounds[0][0]:
+        untraced, traced, paused = (min(run[name] for run in runs) for runs in zip(*rounds))
+        added = traced - untraced
+        verdict = f"{'within' if added <= BUDGET_NS else 'OVER'} the budget of {BUDGET_NS}"
+        over |= name != BLOCKING and added > BUDGET_NS
+        note = "with its native stack" if name == BLOCKING else verdict
+        print(f"{name:22}{untraced:10.0f}{added:8.0f}{paused - untraced:8.0f}  {note}")
+    return int(over)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,352 @@
+/*
+ * cupti.c - a stand-in for libcupti, which writes the newest records that its headers know.
+ *
+ * Built with REAL_PARSER and linked to NVIDIA's library, it leaves the walking of buffers to that.
+ * It aborts the process on a use that the real one is documented to punish.
+ *
+ *   STANDIN_CUPTI_VERSION                        what cuptiGetVersion says
+ *   STANDIN_SUBSCRIBE_ERROR, STANDIN_ENABLE_ERROR  what those calls return
+ *   STANDIN_KEEP                                 how many records it keeps before it drops the rest
+ *   STANDIN_REPLAY                               a capture to play at the forced flush
+ */
+#undef NDEBUG
+#include <assert.h>
+#include <cupti_activity.h>
+#include <cupti_version.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "preload/link/probe.h"
+#include "tests/cuda/standin/standin.h"
+
+#if CUPTI_API_VERSION >= 130000
+typedef CUpti_ActivityKernel10 kernel_record;
+typedef CUpti_ActivityMemcpy6 copy_record;
+#elif CUPTI_API_VERSION >= 26
+typedef CUpti_ActivityKernel9 kernel_record;
+typedef CUpti_ActivityMemcpy6 copy_record;
+#else
+typedef CUpti_ActivityKernel8 kernel_record;
+typedef CUpti_ActivityMemcpy5 copy_record;
+#endif
+#define FIRST_WITH_TIMESTAMP_CALLBACK 17
+
+struct buffer {
+	struct buffer *next;
+	uint8_t *bytes;
+	size_t size;
+	size_t used;
+	uint64_t complete_at;
+};
+
+/* Indexed by callback id. */
+static const char *const callback_names[] = {
+	"INVALID",
+	"cuLaunchKernel",
+	"cuLaunchKernel_ptsz",
+	"cuLaunchKernelEx",
+	"cuLaunchCooperativeKernel",
+	"cuGraphLaunch",
+	"cuMemcpyHtoD_v2",
+	"cuMemcpyDtoH_v2",
+	"cuMemcpyDtoDAsync_v2",
+	"cuMemcpyPeerAsync",
+	"cuMemsetD8Async",
+	"cuStreamSynchronize",
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pid_t owner;
+static bool subscribed;
+static CUpti_CallbackFunc on_call;
+static bool callback_enabled[TFT_COUNT_OF(callback_names)];
+static bool kind_enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static CUpti_BuffersCallbackRequestFunc request;
+static CUpti_BuffersCallbackCompleteFunc complete;
+static uint64_t (*their_clock)(void);
+static struct buffer *buffers; /* the newest first */
+static long keep;
+static size_t drops;
+
+static uint64_t records_clock(void)
+{
+	return their_clock ? their_clock() : standin_clock(CLOCK_REALTIME);
+}
+
+void standin_call_back(const char *symbol, uint32_t correlation, bool entering, uint64_t *data)
+{
+	CUpti_CallbackData call = { .callbackSite = entering ? CUPTI_API_ENTER : CUPTI_API_EXIT,
+		                    .functionName = symbol,
+		                    .correlationData = data,
+		                    .correlationId = correlation };
+
+	for (size_t id = 0; id < TFT_COUNT_OF(callback_names); id++)
+		if (on_call && callback_enabled[id] && !strcmp(symbol, callback_names[id]))
+			on_call(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+}
+
+static bool make_room(size_t size)
+{
+	struct buffer fresh = { .next = buffers };
+	size_t max_records;
+
+	if (buffers && buffers->used + size <= buffers->size)
+		return true;
+	request(&fresh.bytes, &fresh.size, &max_records);
+	if (!fresh.bytes)
+		return false;
+	assert(fresh.size >= size && (uintptr_t)fresh.bytes % 8 == 0);
+	buffers = malloc(sizeof(fresh));
+	*buffers = fresh;
+	return true;
+}
+
+void standin_emit(const void *record, size_t size, uint64_t end)
+{
+	pthread_mutex_lock(&lock);
+	if (keep-- > 0 && make_room(size)) {
+		memcpy(buffers->bytes + buffers->used, record, size);
+		buffers->used += size;
+		if (end > buffers->complete_at)
+			buffers->complete_at = end;
+	} else {
+		drops++;
+	}
+	pthread_mutex_unlock(&lock);
+}
+
+/* The least that the two clocks differ by, since a thread can be held up between two readings. */
+static uint64_t to_records_clock(uint64_t monotonic)
+{
+	int64_t offset = INT64_MAX;
+
+	for (int i = 0; i < 3; i++) {
+		uint64_t ours = standin_clock(CLOCK_MONOTONIC);
+		int64_t difference = records_clock() - ours;
+
+		offset = difference < offset ? difference : offset;
+	}
+	return monotonic + offset;
+}
+
+#define EMIT(type, activity, ...)                                                            \
+	do {                                                                                 \
+		type record = { .kind = CUPTI_ACTIVITY_KIND_##activity,                      \
+			        .start = start,                                              \
+			        .end = start + work->duration,                               \
+			        .deviceId = work->device,                                    \
+			        .streamId = work->stream,                                    \
+			        .correlationId = work->correlation,                          \
+			        .graphId = work->graph,                                      \
+			        __VA_ARGS__ };                                               \
+		if (kind_enabled[record.kind])                                               \
+			standin_emit(&record, sizeof(record), work->start + work->duration); \
+	} while (0)
+
+static uint8_t copy_kind(const char *symbol)
+{
+	if (strstr(symbol, "HtoD"))
+		return CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+	return strstr(symbol, "DtoH") ? CUPTI_ACTIVITY_MEMCPY_KIND_DTOH
+	                              : CUPTI_ACTIVITY_MEMCPY_KIND_DTOD;
+}
+
+static void on_work(const struct standin_work *work)
+{
+	uint64_t start = to_records_clock(work->start);
+
+	if (work->kind == STANDIN_KERNEL)
+		EMIT(kernel_record, CONCURRENT_KERNEL, .name = work->name, .gridX = work->grid[0],
+		     .gridY = work->grid[1], .gridZ = work->grid[2], .blockX = work->block[0],
+		     .blockY = work->block[1], .blockZ = work->block[2],
+		     .registersPerThread = STANDIN_REGISTERS,
+		     .staticSharedMemory = STANDIN_STATIC_SHARED_MEMORY,
+		     .dynamicSharedMemory = work->bytes);
+	else if (work->kind == STANDIN_MEMSET)
+		EMIT(CUpti_ActivityMemset4, MEMSET, .bytes = work->bytes);
+	else if (strstr(work->name, "Peer"))
+		EMIT(CUpti_ActivityMemcpyPtoP4, MEMCPY2, .bytes = work->bytes,
+		     .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP);
+	else
+		EMIT(copy_record, MEMCPY, .bytes = work->bytes, .copyKind = copy_kind(work->name));
+}
+
+#ifndef REAL_PARSER
+static size_t size_of(const CUpti_Activity *record)
+{
+	switch (record->kind) {
+	case CUPTI_ACTIVITY_KIND_MEMSET:
+		return sizeof(CUpti_ActivityMemset4);
+	case CUPTI_ACTIVITY_KIND_MEMCPY2:
+		return sizeof(CUpti_ActivityMemcpyPtoP4);
+	case CUPTI_ACTIVITY_KIND_MEMCPY:
+		return sizeof(copy_record);
+	default:
+		return sizeof(kernel_record);
+	}
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes,
+                                       CUpti_Activity **record)
+{
+	uint8_t *next = *record ? (uint8_t *)*record + size_of(*record) : buffer;
+
+	if (next >= buffer + validBufferSizeBytes)
+		return CUPTI_ERROR_MAX_LIMIT_REACHED;
+	*record = (CUpti_Activity *)next;
+	return CUPTI_SUCCESS;
+}
+#endif
+
+/* Work that has not ended has no times. Every kind of record keeps them in the same place. */
+static void blank_unfinished(const struct buffer *buffer)
+{
+	CUpti_Activity *record = NULL;
+
+	while (cuptiActivityGetNextRecord(buffer->bytes, buffer->used, &record) == CUPTI_SUCCESS) {
+		copy_record *work = (copy_record *)record;
+
+		if (work->end > records_clock())
+			work->start = work->end = 0;
+	}
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag)
+{
+	bool forced = flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
+
+	assert(getpid() == owner && "a flush in a forked child can hang");
+	if (forced && getenv("STANDIN_REPLAY"))
+		standin_replay(getenv("STANDIN_REPLAY"));
+	pthread_mutex_lock(&lock);
+	for (struct buffer **link = &buffers, *buffer; (buffer = *link);) {
+		bool unfinished = buffer->complete_at > standin_clock(CLOCK_MONOTONIC);
+
+		if (unfinished && !forced) {
+			link = &buffer->next;
+			continue;
+		}
+		if (unfinished)
+			blank_unfinished(buffer);
+		complete(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+		*link = buffer->next;
+		free(buffer);
+	}
+	pthread_mutex_unlock(&lock);
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
+                           void *userdata)
+{
+	static const struct standin_tool tool = { standin_call_back, on_work };
+	CUptiResult result = standin_setting("STANDIN_SUBSCRIBE_ERROR", CUPTI_SUCCESS);
+	void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	Dl_info module;
+
+	(void)userdata;
+	if (result != CUPTI_SUCCESS || subscribed)
+		return result ?: CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+	/* The tracer's CUPTI must get the driver's own functions. Other subscribers here pass NULL.
+	 */
+	dladdr(dlsym(driver, "cuLaunchKernel"), &module);
+	assert(!callback || strstr(module.dli_fname, "libcuda.so"));
+	owner = getpid();
+	keep = standin_setting("STANDIN_KEEP", INT32_MAX);
+	subscribed = true;
+	on_call = callback;
+	*subscriber = (CUpti_SubscriberHandle)&subscribed;
+	((typeof(standin_attach) *)dlsym(driver, "standin_attach"))(&tool);
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
+{
+	assert(subscriber == (CUpti_SubscriberHandle)&subscribed);
+	subscribed = false;
+	on_call = NULL;
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name)
+{
+	if (domain != CUPTI_CB_DOMAIN_DRIVER_API || cbid >= TFT_COUNT_OF(callback_names))
+		return CUPTI_ERROR_INVALID_PARAMETER;
+	*name = callback_names[cbid];
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+	assert(subscriber && domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+	       cbid < TFT_COUNT_OF(callback_names));
+	callback_enabled[cbid] = enable;
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
+                                           CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
+{
+	assert(owner && "collecting without having subscribed would rob another profiler");
+	assert(!buffers && "these buffers would go back to one who did not lend them");
+	request = funcBufferRequested;
+	complete = funcBufferCompleted;
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
+{
+	CUptiResult result = standin_setting("STANDIN_ENABLE_ERROR", CUPTI_SUCCESS);
+
+	assert(kind != CUPTI_ACTIVITY_KIND_KERNEL && "it would make kernels run one at a time");
+	kind_enabled[kind] = result == CUPTI_SUCCESS;
+	return result;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+	kind_enabled[kind] = false;
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped)
+{
+	(void)context, (void)streamId;
+	pthread_mutex_lock(&lock);
+	*dropped = drops;
+	drops = 0;
+	pthread_mutex_unlock(&lock);
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version)
+{
+	*version = standin_setting("STANDIN_CUPTI_VERSION", CUPTI_API_VERSION);
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
+{
+	if (standin_setting("STANDIN_CUPTI_VERSION", CUPTI_API_VERSION) <
+	    FIRST_WITH_TIMESTAMP_CALLBACK)
+		return CUPTI_ERROR_API_NOT_IMPLEMENTED;
+	their_clock = funcTimestamp;
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
+{
+	*timestamp = records_clock();
+	return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
+{
+	bool known = result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+
+	*str = known ? "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES" : NULL;
+	return known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}

@@ -1,0 +1,241 @@
+"""Small uses of the CUDA driver, through ctypes, that run on a real GPU and on the stand-in.
+
+cuda_workloads.py WORKLOAD [ARGUMENT...]
+"""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
+
+KERNELS = ("_Z4spinIfEvy", "left", "right")
+KERNEL = """
+.visible .entry %s(.param .u64 duration)
+{
+    .reg .u64 %%wanted, %%start, %%now;
+    .reg .pred %%more;
+    ld.param.u64 %%wanted, [duration];
+    mov.u64 %%start, %%globaltimer;
+again:
+    mov.u64 %%now, %%globaltimer;
+    sub.u64 %%now, %%now, %%start;
+    setp.lt.u64 %%more, %%now, %%wanted;
+    @%%more bra again;
+    ret;
+}
+"""
+PTX = ".version 6.3\n.target sm_75\n.address_size 64\n" + "".join(KERNEL % k for k in KERNELS)
+MILLISECOND = 1000000
+
+
+class Gpu:
+    """Each attribute that is not defined here is a driver function, which must succeed."""
+
+    def __init__(self):
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        self.cuInit(0)
+        self.context = self.make("cuDevicePrimaryCtxRetain", 0)
+        self.cuCtxSetCurrent(self.context)
+        self.module = self.make("cuModuleLoadData", PTX.encode())
+        self.spin, self.left, self.right = [self.kernel(name) for name in KERNELS]
+
+    def __getattr__(self, name):
+        def call(*arguments):
+            result = getattr(self.driver, name)(*arguments)
+            assert result == 0, f"{name} returned {result}"
+
+        return call
+
+    def make(self, function, *arguments):
+        handle = c_void_p()
+        getattr(self, function)(byref(handle), *arguments)
+        return handle
+
+    def kernel(self, name):
+        return self.make("cuModuleGetFunction", self.module, name.encode())
+
+    def stream(self):
+        return self.make("cuStreamCreate", 1)
+
+    def launch(self, kernel, duration=1000, stream=None, through=None):
+        wanted = c_uint64(duration)
+        parameters = (c_void_p * 1)(ctypes.addressof(wanted))
+        (through or self.cuLaunchKernel)(kernel, 3, 2, 1, 32, 2, 1, 256, stream, parameters, None)
+
+    def graph(self, stream, *kernels):
+        graph = c_void_p()
+        self.cuStreamBeginCapture_v2(stream, 0)
+        for kernel in kernels:
+            self.launch(kernel, stream=stream)
+        self.cuStreamEndCapture(stream, byref(graph))
+        return self.make("cuGraphInstantiateWithFlags", graph, c_uint64(0))
+
+
+def tour(gpu):
+    """One of each kind of work. It prints how long CUDA's events say that the long kernel took."""
+    first, second = gpu.stream(), gpu.stream()
+    one, other = (gpu.make("cuMemAlloc_v2", c_size_t(4096)) for _ in range(2))
+    host = ctypes.create_string_buffer(4096)
+    gpu.cuMemcpyHtoD_v2(one, host, c_size_t(4096))
+    gpu.cuMemsetD8Async(other, 1, c_size_t(1024), first)
+    gpu.cuMemcpyDtoDAsync_v2(one, other, c_size_t(512), first)
+    graph = gpu.graph(second, gpu.left, gpu.right)
+    gpu.cuGraphLaunch(graph, second)
+    gpu.cuGraphLaunch(graph, second)
+    before, after = (gpu.make("cuEventCreate", 0) for _ in range(2))
+    # The short kernel holds the first event back until the long one is queued behind it.
+    gpu.launch(gpu.spin, 5 * MILLISECOND, first)
+    gpu.cuEventRecord(before, first)
+    gpu.launch(gpu.spin, 10 * MILLISECOND, first)
+    gpu.cuEventRecord(after, first)
+    gpu.cuCtxSynchronize()
+    gpu.cuMemcpyDtoH_v2(host, one, c_size_t(256))
+    elapsed = ctypes.c_float()
+    gpu.cuEventElapsedTime(byref(elapsed), before, after)
+    describe(gpu, event_us=elapsed.value * 1000)
+
+
+def threads(gpu, count):
+    """Two threads, each launching a kernel of its own. Prints their ids."""
+    ids = {}
+
+    def work(name, stream):
+        ids[name] = int(os.readlink("/proc/thread-self").split("/")[-1])
+        gpu.cuCtxSetCurrent(gpu.context)
+        for _ in range(int(count)):
+            gpu.launch(getattr(gpu, name), stream=stream)
+        gpu.cuStreamSynchronize(stream)
+
+    workers = [threading.Thread(target=work, args=(k, gpu.stream())) for k in ("left", "right")]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    print(json.dumps(ids))
+
+
+def many(gpu, count):
+    for _ in range(int(count)):
+        gpu.launch(gpu.left, 0)
+    gpu.cuCtxSynchronize()
+
+
+def unsynchronised(gpu):
+    """Exits while its second kernel is still running."""
+    gpu.launch(gpu.left)
+    gpu.cuCtxSynchronize()
+    gpu.launch(gpu.right, 8000 * MILLISECOND)
+
+
+def forks(gpu):
+    gpu.launch(gpu.left)
+    for _ in range(3):
+        if os.fork() == 0:
+            gpu.driver.cuCtxSynchronize()
+            ctypes.CDLL(None).exit(0)
+        assert os.wait()[1] == 0
+    gpu.launch(gpu.right)
+    gpu.cuCtxSynchronize()
+
+
+def killed(gpu, seconds):
+    """Keeps the GPU busy, then dies. Prints how many kernels had ended a second before that."""
+    stream, ended = gpu.stream(), []
+    events = [gpu.make("cuEventCreate", 0) for _ in range(2)]
+    deadline = time.monotonic() + float(seconds)
+    while time.monotonic() < deadline:
+        gpu.launch(gpu.left, 5 * MILLISECOND, stream)
+        gpu.cuEventRecord(events[len(ended) % 2], stream)
+        gpu.cuEventSynchronize(events[(len(ended) + 1) % 2])
+        ended.append(time.monotonic())
+    print(sum(moment < deadline - 1 for moment in ended[1:]), flush=True)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def window(gpu, tftrace, libraries=""):
+    """Started paused, it records one launch. That kernel is still running at the next."""
+
+    def tell(command):
+        settings = {"LD_LIBRARY_PATH": libraries, "TFTRACE_OUT": os.environ["TFTRACE_OUT"]}
+        subprocess.run([tftrace, command, str(os.getpid())], env=settings, check=True)
+
+    gpu.launch(gpu.spin)
+    tell("start")
+    gpu.launch(gpu.left, 500 * MILLISECOND)
+    tell("stop")
+    gpu.launch(gpu.right)
+    gpu.cuCtxSynchronize()
+
+
+def idle(gpu):
+    pass
+
+
+def describe(gpu, **more):
+    """Prints the device, the driver's version and the CUPTIs that are loaded."""
+    name, driver, api = ctypes.create_string_buffer(b"stand-in", 256), c_int(), c_int()
+    if not hasattr(gpu.driver, "standin_attach"):
+        gpu.cuDeviceGetName(name, len(name), 0)
+    gpu.cuDriverGetVersion(byref(driver))
+    with open("/proc/self/maps") as maps:
+        paths = sorted({line.split(None, 5)[5].strip() for line in maps if "/libcupti" in line})
+    if paths:
+        ctypes.CDLL(paths[0]).cuptiGetVersion(byref(api))
+    facts = {"device": name.value.decode(), "driver": driver.value, "cupti_api_version": api.value}
+    print(json.dumps({**facts, "cupti": paths, **more}))
+
+
+# These need the stand-in.
+
+
+def two_devices(gpu):
+    gpu.launch(gpu.left)
+    gpu.cuCtxSetCurrent(gpu.make("cuDevicePrimaryCtxRetain", 1))
+    stream = gpu.stream()
+    gpu.launch(gpu.right, stream=stream)
+    gpu.cuMemcpyPeerAsync(None, None, None, None, c_size_t(2048), stream)
+    gpu.cuCtxSynchronize()
+
+
+def privately(gpu):
+    gpu.driver.standin_private_launch.restype = ctypes.CFUNCTYPE(ctypes.c_int)
+    gpu.launch(gpu.left, through=gpu.driver.standin_private_launch())
+    gpu.cuCtxSynchronize()
+
+
+def reused_handles(gpu):
+    """One handle means three kernels in turn, and no lookup names the third."""
+    gpu.launch(gpu.spin)
+    gpu.cuModuleUnload(gpu.module)
+    again = gpu.kernel('a "new" one')
+    gpu.launch(again)
+    gpu.cuModuleUnload(gpu.module)
+    enumerated = gpu.make("cuModuleEnumerateFunctions", 1, gpu.module)
+    assert gpu.spin.value == again.value == enumerated.value
+    gpu.launch(enumerated)
+
+
+def mistakes(gpu):
+    print(gpu.driver.cuMemAlloc_v2(byref(c_void_p()), c_size_t(1 << 60)))
+    print(gpu.driver.cuLaunchKernelEx(None, gpu.left, None, None))
+
+
+def own_profiler(gpu, path, *functions):
+    """Calls CUPTI between two kernels, as a profiler in the program would. Prints the results."""
+    gpu.launch(gpu.left)
+    gpu.cuCtxSynchronize()
+    for function in functions:
+        print(getattr(ctypes.CDLL(path), function)(byref(c_void_p()), None, None))
+    gpu.launch(gpu.right)
+    gpu.cuCtxSynchronize()
+
+
+if __name__ == "__main__":
+    for library in filter(None, os.environ.get("LOAD_FIRST", "").split(":")):
+        ctypes.CDLL(library)
+    globals()[sys.argv[1]](Gpu(), *sys.argv[2:])
