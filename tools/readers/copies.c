@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "tools/base/map.h"
 #include "tools/readers/clocks.h"
 #include "tools/readers/find.h"
 
-#define CANDIDATES 512
-#define SAMPLES 16 /* the longest candidates: their durations recur least */
+#define SAMPLES 16 /* the longest are compared, as their durations recur least */
 #define ROUNDING 2 /* nanoseconds */
 #define MAX_VOTES (1 << 20)
 
@@ -48,8 +48,8 @@ static bool vote(struct tft_map *votes, const struct tft_interval *samples, size
 		int64_t shift = tft_time_add(event->start, -samples[i].start);
 		uint64_t *voters;
 
-		if (llabs(tft_time_add(samples[i].end - samples[i].start, -event->duration)) >
-		            ROUNDING ||
+		if (llabs(tft_time_add(samples[i].end - samples[i].start,
+		                       -tft_time_clamp(event->duration))) > ROUNDING ||
 		    (tft_time_is_absolute(samples[i].start) && llabs(shift) > ROUNDING))
 			continue;
 		voters = tft_map_at(votes, (shift + TFT_MICROSECOND / 2) / TFT_MICROSECOND);
@@ -60,22 +60,50 @@ static bool vote(struct tft_map *votes, const struct tft_interval *samples, size
 	return false;
 }
 
-bool tft_copy_is_made_from(const struct tft_reader *reader, const struct tft_input *input,
-                           const struct tft_source *source)
+void tft_copy_take_sample(struct tft_copy_sample *sample, const struct tft_reader *reader,
+                          const struct tft_input *input)
 {
-	struct tft_interval samples[CANDIDATES];
-	size_t count = reader->sample(input, samples, CANDIDATES);
+	sample->count = reader->sample(input, sample->slices, TFT_COUNT_OF(sample->slices));
+	qsort(sample->slices, sample->count, sizeof(*sample->slices), compare_lengths);
+	sample->count = MIN(sample->count, SAMPLES);
+}
+
+/* Where in its original the sample's slices would start. */
+static struct tft_interval find_starts(const struct tft_copy_sample *sample)
+{
+	struct tft_interval starts = { INT64_MAX, INT64_MIN };
+
+	for (size_t i = 0; i < sample->count; i++) {
+		if (!tft_time_is_absolute(sample->slices[i].start))
+			return (struct tft_interval){ INT64_MIN, INT64_MAX };
+		starts.start = MIN(starts.start, sample->slices[i].start - ROUNDING);
+		starts.end = MAX(starts.end, sample->slices[i].start + ROUNDING);
+	}
+	return starts;
+}
+
+bool tft_copy_is_made_from(const struct tft_copy_sample *sample, const struct tft_source *source,
+                           int64_t *position)
+{
+	struct tft_interval starts = find_starts(sample);
 	struct tft_cursor *cursor = source->cursor;
 	struct tft_map votes = { 0 };
 	struct tft_event event;
 	bool found = false;
 
-	if (!count || !cursor || cursor->rewind(cursor))
+	if (!cursor || starts.start > source->end || starts.end < source->start)
 		return false;
-	qsort(samples, count, sizeof(*samples), compare_lengths);
-	while (!found && votes.count < MAX_VOTES && cursor->next(cursor, &event) > 0)
+	if ((!*position || *position >= starts.start) && cursor->rewind(cursor))
+		return false;
+	*position = INT64_MIN;
+	while (!found && *position <= starts.end && votes.count < MAX_VOTES &&
+	       cursor->next(cursor, &event) > 0) {
+		*position = event.start;
 		found = event.type == TFT_EVENT_SLICE &&
-		        vote(&votes, samples, count < SAMPLES ? count : SAMPLES, &event);
+		        vote(&votes, sample->slices, sample->count, &event);
+	}
+	if (!found)
+		*position = 0;
 	tft_map_free(&votes);
 	return found;
 }

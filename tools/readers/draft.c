@@ -68,7 +68,6 @@ struct tft_step *tft_draft_bound_step(struct tft_draft *draft, const struct tft_
 {
 	struct tft_draft_step *item = &draft->steps.items[slice->step - 1];
 
-	draft->current_step = slice->step;
 	item->bounded = true;
 	item->step.start = slice->start;
 	item->step.end = tft_time_add(slice->start, slice->duration);

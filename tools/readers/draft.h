@@ -29,7 +29,6 @@ struct tft_draft {
 	struct tft_map tracks;
 	struct tft_map fingerprints; /* of the batches so far, for their readers */
 	int64_t next_batch;          /* one past the highest batch_id so far */
-	uint32_t current_step;       /* the last that was bounded */
 	bool placed;
 	int64_t end;
 };

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "tools/readers/find.h"
+#include "tools/readers/common.h"
+#include "tools/readers/input.h"
 
 static bool is_recording(const struct tft_input *input)
 {
@@ -51,6 +52,8 @@ const char *tft_format_objection(const struct tft_input *input)
 		if (tft_starts_with(text, known[i][0]))
 			return known[i][1];
 	}
+	if (tft_input_head_has(input, "\"ph\"") || tft_input_head_has(input, "\"nodeStats\""))
+		return "other text comes before its JSON; remove that";
 	return "its format is unknown: not a recording, xplane, RunMetadata, tfprof or Chrome "
 	       "trace";
 }

@@ -31,7 +31,8 @@ struct opener {
 	struct tft_files files;
 	TFT_ARRAY(struct candidate) candidates;
 	struct tft_map contents; /* from a fingerprint to the path that had it first */
-	size_t original_count;   /* of sources that come from no JSON */
+	TFT_ARRAY(int64_t)
+	originals; /* a cursor position for each source that comes from no JSON */
 	size_t taken, passed;
 };
 
@@ -105,10 +106,11 @@ static void find_twins(struct opener *opener)
 }
 
 /* The path of the source that a JSON file was made from, in its folder or below; or NULL. */
-static const char *find_original(const struct opener *opener, const struct candidate *candidate,
+static const char *find_original(struct opener *opener, const struct candidate *candidate,
                                  const struct tft_input *input)
 {
 	const char *path = candidate->file->path;
+	struct tft_copy_sample sample;
 
 	/* Ours may hold more than that source, so it is read if it was asked for. */
 	if (!candidate->reader->sample ||
@@ -118,11 +120,13 @@ static const char *find_original(const struct opener *opener, const struct candi
 		if (tft_copy_is_named_after(path, source->path))
 			return source->path;
 	}
-	for (size_t i = 0; i < opener->original_count; i++) {
+	if (opener->originals.count)
+		tft_copy_take_sample(&sample, candidate->reader, input);
+	for (size_t i = 0; i < opener->originals.count; i++) {
 		const struct tft_source *source = &opener->trace->sources.items[i];
 
 		if (!strncmp(source->path, path, tft_path_name(path) - path) &&
-		    tft_copy_is_made_from(candidate->reader, input, source))
+		    tft_copy_is_made_from(&sample, source, &opener->originals.items[i]))
 			return source->path;
 	}
 	return NULL;
@@ -244,7 +248,7 @@ static int read_all(struct opener *opener)
 		if (!err && !candidate->done && !candidate->reader->sample)
 			err = read_series(opener, candidate);
 	}
-	opener->original_count = opener->trace->sources.count;
+	tft_extend(&opener->originals, opener->trace->sources.count);
 	tft_for_each(candidate, &opener->candidates) {
 		if (!err && !candidate->done)
 			err = read_series(opener, candidate);
@@ -259,16 +263,27 @@ static int read_all(struct opener *opener)
 /* Where profiles are merged, each device's name says whose it is. */
 static void name_sources(struct tft_trace *trace)
 {
+	struct tft_map uses = { 0 };
+
 	tft_for_each(source, &trace->sources) {
 		if (!*source->name)
-			source->name = *source->host ? source->host : source->path;
+			source->name = *source->host
+			                       ? source->host
+			                       : tft_intern(trace, tft_path_name(source->path));
+		++*tft_map_at(&uses, (uintptr_t)source->name);
 	}
+	tft_for_each(source, &trace->sources) {
+		if (!source->pid && *tft_map_at(&uses, (uintptr_t)source->name) > 1)
+			source->name = source->path;
+	}
+	tft_map_free(&uses);
 	tft_for_each(process, &trace->processes) {
 		const struct tft_source *source = &trace->sources.items[process->source];
-		const char *owner = *source->host ? source->host : source->name;
 
-		if (trace->sources.count > 1 && !source->pid && !strstr(process->name, owner))
-			process->name = tft_intern_format(trace, "%s %s", owner, process->name);
+		if (trace->sources.count > 1 && !source->pid &&
+		    !strstr(process->name, source->name))
+			process->name =
+				tft_intern_format(trace, "%s %s", source->name, process->name);
 	}
 }
 
@@ -319,6 +334,7 @@ int tft_trace_open(struct tft_trace *trace, char *const *paths, size_t count,
 			close(candidate->piped);
 	}
 	free(opener.candidates.items);
+	free(opener.originals.items);
 	tft_map_free(&opener.contents);
 	tft_files_free(&opener.files);
 	return err;

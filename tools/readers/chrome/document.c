@@ -164,12 +164,13 @@ static int sample_event(struct walker *walker)
 
 	if (tft_json_time(tft_json_get(event, "ts"), &start) &&
 	    tft_json_time(tft_json_get(event, "dur"), &duration) && duration > 0 &&
-	    strcmp(tft_json_text_or(tft_json_get(event, "cat"), ""), "Step") != 0 &&
-	    walker->sample_count < walker->sample_limit)
+	    strcmp(tft_json_text_or(tft_json_get(event, "cat"), ""), "Step") != 0)
 		walker->samples[walker->sample_count++] =
 			(struct tft_interval){ tft_time_clamp(start),
 			                       tft_time_clamp(start + duration) };
 	cJSON_Delete(event);
+	if (walker->sample_count == walker->sample_limit)
+		tft_text_fail(&walker->text, "enough"); /* quietly: this only ends the walk */
 	return walker->text.err;
 }
 

@@ -83,7 +83,7 @@ int tft_import_event(struct tft_import *import, cJSON *json)
 			return tft_import_pair(import, &item);
 		err = tft_import_add(import, &item);
 	} else if (item.phase && strchr(OBJECT_PHASES, item.phase)) {
-		import->objects++;
+		import->has_objects = true;
 	} else {
 		/* TensorFlow ends its list with {}. */
 		import->left_out += item.phase != 'M' && (json->child || !cJSON_IsObject(json));
@@ -131,9 +131,10 @@ static int finish(struct tft_import *import, int err)
 	const char *path = import->input->path;
 
 	err = tft_import_finish_pairs(import, err);
-	if (import->objects)
-		tft_trace_warn(import->trace, "%s: %" PRIu64 " object snapshots are left out", path,
-		               import->objects);
+	if (import->has_objects)
+		tft_trace_warn(import->trace,
+		               "%s: object snapshots, such as tensors' descriptions, are left out",
+		               import->draft->path);
 	if (import->left_out)
 		tft_trace_warn(import->trace,
 		               "%s: %" PRIu64 " events are left out: they have no time, lack their "
@@ -155,6 +156,7 @@ static int finish(struct tft_import *import, int err)
 	tft_map_free(&import->op_sites);
 	tft_map_free(&import->launches);
 	tft_map_free(&import->stacks);
+	tft_map_free(&import->homes);
 	tft_map_free(&import->levels);
 	tft_map_free(&import->groups);
 	return err;

@@ -39,7 +39,8 @@ struct tft_import_thread {
 	struct tft_import_process *process;
 	const char *id;
 	struct tft_track model;
-	uint32_t number; /* likewise */
+	const struct tft_import_thread *home; /* that it is a further lane of, or NULL */
+	uint32_t number;                      /* likewise */
 };
 
 /* One of the file's events, on its way to being one of ours. */
@@ -54,6 +55,7 @@ struct tft_import_item {
 	bool repaired;
 	struct tft_event event;
 	struct tft_site site;
+	struct tft_arg site_arg;
 };
 
 /* A step that is known by when it lasts. */
@@ -83,13 +85,15 @@ struct tft_import {
 	TFT_ARRAY(struct tft_arg) args; /* of the item at hand */
 	TFT_ARRAY(char *) printed;      /* the text of its nested args */
 	TFT_ARRAY(const char *) inputs;
-	uint64_t event_count, objects, left_out;
+	uint64_t event_count, left_out;
+	bool has_objects;
 	const char *host;
 
 	/* The dialects' notes. */
 	struct tft_map op_sites;
 	struct tft_map launches; /* by correlation */
 	struct tft_map stacks;
+	struct tft_map homes;     /* of our lanes, by rank */
 	struct tft_map levels;    /* of memory counters */
 	tft_import_windows roots; /* of TensorFlow's groups, */
 	struct tft_map groups;    /* and the steps that those became */

@@ -39,6 +39,7 @@ static void restore_source(struct tft_import *import, struct tft_draft *draft, c
 		                 tft_json_get(json, "features"), tft_json_get(json, "blind") };
 	const cJSON *item;
 
+	source->format = text_of(import, json, "format");
 	source->host = text_of(import, json, "host");
 	source->name = text_of(import, json, "name");
 	source->pid = tft_json_integer_or(tft_json_get(json, "pid"), 0);
@@ -76,7 +77,7 @@ void tft_import_own_sources(struct tft_import *import, const cJSON *metadata)
 	}
 }
 
-static enum tft_kind take_kind(struct tft_import_item *item)
+static const char *tft_kind_variant(enum tft_kind kind)
 {
 	static const char *const names[TFT_KIND_COUNT] = {
 		[TFT_KIND_SESSION_RUN] = "session", [TFT_KIND_FUNCTION_RUN] = "function",
@@ -84,13 +85,19 @@ static enum tft_kind take_kind(struct tft_import_item *item)
 		[TFT_KIND_GRAPPLER] = "grappler",   [TFT_KIND_XLA_COMPILE] = "xla",
 		[TFT_KIND_PYTHON] = "python",
 	};
+
+	return names[kind] ? names[kind] : "";
+}
+
+static enum tft_kind take_kind(struct tft_import_item *item)
+{
 	const char *name = tft_json_text_or(tft_json_get(item->args, "kind"), "");
 	enum tft_kind first = TFT_KIND_COUNT;
 
 	for (enum tft_kind kind = 0; kind < TFT_KIND_COUNT; kind++) {
 		if (strcmp(item->category, tft_kind_category(kind)) != 0)
 			continue;
-		if (names[kind] && !strcmp(name, names[kind]) && tft_import_take(item, "kind"))
+		if (*name && !strcmp(name, tft_kind_variant(kind)) && tft_import_take(item, "kind"))
 			return kind;
 		if (first == TFT_KIND_COUNT)
 			first = kind;
@@ -183,9 +190,12 @@ static bool take_flag(struct tft_import_item *item, const char *key)
 
 static uint64_t take_number(struct tft_import_item *item, const char *key)
 {
-	int64_t number = tft_json_integer_or(tft_json_get(item->args, key), 0);
+	int64_t number;
 
-	return number && tft_import_take(item, key) ? number : 0;
+	return tft_json_integer(tft_json_get(item->args, key), &number) &&
+	                       tft_import_take(item, key)
+	               ? number
+	               : 0;
 }
 
 static void restore_step(struct tft_import_item *item)
@@ -205,12 +215,11 @@ static uint64_t op_key(const struct tft_import_item *item, const char *type, con
 }
 
 /* An op begins before whatever it owns, so the latest of that name is the one. */
-static uint32_t find_owner(struct tft_import *import, const struct tft_import_item *item,
-                           const cJSON *type, const cJSON *node)
+static uint32_t take_owner(struct tft_import *import, struct tft_import_item *item)
 {
 	struct tft_site site = { .kind = TFT_KIND_OP,
-		                 .name = tft_json_text(type),
-		                 .node = tft_json_text_or(node, "") };
+		                 .name = tft_json_text(tft_import_take(item, "op")),
+		                 .node = tft_json_text_or(tft_import_take(item, "op_name"), "") };
 	const uint64_t *known;
 
 	if (!site.name)
@@ -227,9 +236,7 @@ static void describe_op(struct tft_import *import, struct tft_import_item *item)
 
 	tft_import_take_op(import, item);
 	key = op_key(item, site->name, site->node);
-	/* An eager op is named after its type, and has the stack of each call instead of one
-	 * origin. */
-	if (site->input_count || strcmp(site->node, site->name) != 0) {
+	if (!take_flag(item, "called")) {
 		site->origin = item->event.stack;
 		item->event.stack = 0;
 	}
@@ -237,22 +244,34 @@ static void describe_op(struct tft_import *import, struct tft_import_item *item)
 	*tft_map_at(&import->op_sites, key) = item->event.site;
 }
 
-static void describe_counter(struct tft_import *import, struct tft_import_item *item)
+/* Viewers plot a counter's args, so an allocation's own are beside them. */
+static void describe_memory(struct tft_import *import, struct tft_import_item *item, cJSON *change)
 {
-	const cJSON *change = tft_json_get(item->json, "change");
-	const struct tft_draft *draft = item->thread->process->draft;
+	int64_t in_use = tft_json_integer_or(tft_json_get(item->args, "bytes"), 0);
+	struct tft_event *event = &item->event;
 
-	if (!change)
+	tft_import_make_memory(item, 0, in_use);
+	item->args = change;
+	event->memory.bytes = (int64_t)take_number(item, "bytes");
+	event->memory.address =
+		strtoull(tft_json_text_or(tft_import_take(item, "address"), "0"), NULL, 10);
+	event->owner = take_owner(import, item);
+	event->step = take_step(item->thread->process->draft, item);
+	event->run = take_number(item, "run");
+}
+
+/* The analyses look for this one arg on the site. */
+static void take_part(struct tft_import *import, struct tft_import_item *item)
+{
+	const char *part = tft_json_text(tft_json_get(item->args, "part"));
+
+	if (!part)
 		return;
-	tft_import_make_memory(item, tft_json_integer_or(tft_json_get(change, "bytes"), 0),
-	                       tft_json_integer_or(tft_json_get(item->args, "bytes"), 0));
-	item->event.memory.address =
-		strtoull(tft_json_text_or(tft_json_get(change, "address"), "0"), NULL, 10);
-	item->event.owner = find_owner(import, item, tft_json_get(change, "op"),
-	                               tft_json_get(change, "op_name"));
-	if (draft->current_step &&
-	    item->event.start <= draft->steps.items[draft->current_step - 1].step.end)
-		item->event.step = draft->current_step;
+	tft_import_take(item, "part");
+	item->site_arg =
+		(struct tft_arg){ tft_intern(import->trace, "part"), TFT_ARG_TEXT, .text = part };
+	item->site.args = &item->site_arg;
+	item->site.arg_count = 1;
 }
 
 static bool describe(struct tft_import *import, struct tft_import_item *item)
@@ -260,7 +279,10 @@ static bool describe(struct tft_import *import, struct tft_import_item *item)
 	struct tft_event *event = &item->event;
 
 	if (event->type == TFT_EVENT_COUNTER) {
-		describe_counter(import, item);
+		cJSON *change = tft_json_get(item->json, "change");
+
+		if (change)
+			describe_memory(import, item, change);
 		return true;
 	}
 	item->site.kind = take_kind(item);
@@ -282,9 +304,9 @@ static bool describe(struct tft_import *import, struct tft_import_item *item)
 		describe_op(import, item);
 		return true;
 	}
+	take_part(import, item);
 	item->site.node = tft_json_text(tft_import_take(item, "name"));
-	event->owner = find_owner(import, item, tft_import_take(item, "op"),
-	                          tft_import_take(item, "op_name"));
+	event->owner = take_owner(import, item);
 	return true;
 }
 
@@ -294,4 +316,20 @@ static bool claims(const struct tft_import *import, const struct tft_import_proc
 	return import->own_drafts.count;
 }
 
-const struct tft_dialect tft_own_dialect = { .claims = claims, .describe = describe };
+/* A further lane of a track has that track's rank. */
+static void describe_thread(struct tft_import *import, struct tft_import_thread *thread)
+{
+	uint64_t *home = tft_map_at(
+		&import->homes, tft_hash_combine((uintptr_t)thread->process, thread->rank.asked));
+
+	if (thread->rank.asked && *home)
+		thread->home = (struct tft_import_thread *)*home;
+	else
+		*home = (uintptr_t)thread;
+}
+
+const struct tft_dialect tft_own_dialect = {
+	.claims = claims,
+	.describe_thread = describe_thread,
+	.describe = describe,
+};

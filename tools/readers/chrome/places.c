@@ -108,6 +108,8 @@ uint32_t tft_import_track(struct tft_import *import, struct tft_import_thread *t
 	/* Only a number finds the same track again in another file. */
 	thread->number = 1 + (model->tid ? tft_draft_track(thread->process->draft, model)
 	                                 : tft_trace_add_track(import->trace, model));
+	if (thread->home)
+		import->trace->tracks.items[thread->number - 1].home = thread->home->number - 1;
 	return thread->number - 1;
 }
 

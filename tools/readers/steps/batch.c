@@ -296,16 +296,18 @@ static int compare_allocations(const void *one, const void *other)
 
 static void list_allocations(struct tft_batch *batch)
 {
+	uint64_t block = 0;
+
 	tft_for_each(tensor, &batch->tensors) {
+		struct tft_batch_allocation change = { tensor->made, tensor->bytes, ++block,
+			                               tensor->allocator, tensor->op };
+
 		if (tensor->bytes <= 0)
 			continue;
-		*tft_push(&batch->allocations) =
-			(struct tft_batch_allocation){ tensor->made, tensor->bytes, tensor->address,
-			                               tensor->allocator, tensor->op };
-		*tft_push(&batch->allocations) =
-			(struct tft_batch_allocation){ tensor->last_used, -tensor->bytes,
-			                               tensor->address, tensor->allocator,
-			                               tensor->op };
+		*tft_push(&batch->allocations) = change;
+		change.time = tensor->last_used;
+		change.bytes = -tensor->bytes;
+		*tft_push(&batch->allocations) = change;
 	}
 	tft_sort(&batch->allocations, compare_allocations);
 }
@@ -332,7 +334,7 @@ static int add_memory(struct timeline *timeline)
 		event.owner = timeline->batch->ops.items[allocation->op].site;
 		event.start = allocation->time;
 		event.memory.bytes = allocation->bytes;
-		event.memory.address = allocation->address;
+		event.memory.address = allocation->block;
 		event.memory.in_use = (int64_t)*total;
 		if ((err = tft_draft_add(timeline->draft, &event)))
 			break;

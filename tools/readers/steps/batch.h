@@ -36,7 +36,6 @@ struct tft_batch_tensor {
 	const char *shape;
 	const char *allocator;
 	int64_t bytes;
-	uint64_t address;
 	size_t op;
 	int64_t made, last_used;
 };
@@ -44,7 +43,7 @@ struct tft_batch_tensor {
 struct tft_batch_allocation {
 	int64_t time; /* as an op's */
 	int64_t bytes;
-	uint64_t address;
+	uint64_t block; /* stands in for its address, which tensors may share or lack */
 	const char *allocator;
 	size_t op;
 };

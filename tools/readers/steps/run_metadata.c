@@ -27,6 +27,7 @@ struct parser {
 	struct tft_wire *wire;
 	struct tft_batch batch;
 	TFT_ARRAY(const char *) inputs;
+	bool has_odd_labels;
 };
 
 /* Ends `text` at `separator`, and returns what followed that, or NULL. */
@@ -42,20 +43,21 @@ static char *split(char *text, const char *separator)
 }
 
 /* "[allocations] name = Type(input, input)" */
-static void parse_op_label(struct parser *parser, char *label, struct tft_site *site)
+static bool parse_op_label(struct parser *parser, char *label, struct tft_site *site)
 {
 	char *type = split(label, " = ");
 	char *input = type ? split(type, "(") : NULL;
 	char *end = input ? strrchr(input, ')') : NULL;
 
 	if (!end)
-		return;
+		return false;
 	*end = '\0';
 	site->name = type;
 	for (parser->inputs.count = 0; input && *input; input = split(input, ", "))
 		*tft_push(&parser->inputs) = input;
 	site->inputs = parser->inputs.items;
 	site->input_count = parser->inputs.count;
+	return true;
 }
 
 static int64_t parse_copy_size(const char *label)
@@ -134,7 +136,6 @@ static void add_output(struct parser *parser, const char *node, const Tft__Steps
 		.shape = given ? format_shape(trace, given) : "",
 		.allocator = tft_intern(trace, allocation ? allocation->allocator_name : ""),
 		.bytes = allocation ? allocation->requested_bytes : 0,
-		.address = allocation ? allocation->ptr : 0,
 		.op = parser->batch.ops.count,
 	};
 }
@@ -155,8 +156,8 @@ static void add_node(struct parser *parser, uint32_t number, Tft__Steps__Node *n
 		parse_device_work(parser, node, &site, &op);
 	else if (!strcmp(node->node_name, "RecvTensor"))
 		site.name = node->node_name;
-	else
-		parse_op_label(parser, node->timeline_label, &site);
+	else if (device->role == TFT_DEVICE_EXECUTOR && *node->timeline_label)
+		parser->has_odd_labels |= !parse_op_label(parser, node->timeline_label, &site);
 	op.site = tft_trace_add_site(parser->trace, &site);
 	for (size_t i = 0; i < node->n_output; i++)
 		add_output(parser, parser->trace->sites.items[op.site].node, node->output[i]);
@@ -233,6 +234,11 @@ static int add_batch(struct tft_draft *draft, struct tft_wire *wire, struct tft_
 
 	if (!err)
 		err = tft_batch_submit(&parser.batch, draft, batch_id, wire->input->path);
+	if (!err && parser.has_odd_labels)
+		tft_trace_warn(draft->trace,
+		               "%s: some ops are of type \"unknown\", as their timeline_label is "
+		               "not \"name = Type(inputs)\"",
+		               draft->path);
 	tft_batch_free(&parser.batch);
 	free(parser.inputs.items);
 	return err;

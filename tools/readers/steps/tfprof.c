@@ -191,6 +191,21 @@ static void add_times(struct parser *parser, struct tft_batch *batch, uint32_t s
 	}
 }
 
+/* A free is taken to be of the op's allocation of that size. */
+static void add_allocation(struct parser *parser, struct tft_batch *batch, size_t op,
+                           const Tft__Tfprof__Allocation *given)
+{
+	uint64_t size = given->bytes < 0 ? -(uint64_t)given->bytes : (uint64_t)given->bytes;
+
+	*tft_push(&batch->allocations) = (struct tft_batch_allocation){
+		.time = given->micros,
+		.bytes = given->bytes,
+		.block = (uint32_t)tft_hash_combine(op, size),
+		.allocator = parser->trace->sites.items[batch->ops.items[op].site].device,
+		.op = op,
+	};
+}
+
 static int parse_step(struct parser *parser, struct tft_range body, uint32_t site)
 {
 	Tft__Tfprof__StepEntry *entry;
@@ -209,12 +224,7 @@ static int parse_step(struct parser *parser, struct tft_range body, uint32_t sit
 	for (size_t i = 0; i < runs->n_accelerator; i++)
 		add_times(parser, batch, site, runs->accelerator[i]);
 	for (size_t i = 0; i < runs->n_allocations && first_op < batch->ops.count; i++)
-		*tft_push(&batch->allocations) = (struct tft_batch_allocation){
-			.time = runs->allocations[i]->micros,
-			.bytes = runs->allocations[i]->bytes,
-			.allocator = parser->trace->sites.items[site].device,
-			.op = first_op,
-		};
+		add_allocation(parser, batch, first_op, runs->allocations[i]);
 	return 0;
 }
 
