@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import harness
 import pytest
@@ -12,7 +13,7 @@ PROGRAM = harness.PROGRAMS / "own_profiler.py"
 @dataclass
 class Run:
     seen: dict
-    folder: object
+    folder: Path
     trace: dict
 
 
@@ -20,7 +21,7 @@ class Run:
 def run(tensorflow, tmp_path_factory):
     folder = tmp_path_factory.mktemp("annotations")
     command = [harness.python(tensorflow), PROGRAM, folder / "logs"]
-    traced = harness.trace(command, folder / "recording")
+    traced = harness.trace(command, folder / "recording", env={"TFTRACE_CONVERT": 0})
     return Run(json.loads(traced.stdout), traced.folder, harness.convert(traced.folder))
 
 
@@ -38,15 +39,24 @@ def during(inner, outer):
     return outer["ts"] <= inner["ts"] <= inner["ts"] + inner["dur"] <= outer["ts"] + outer["dur"]
 
 
+@pytest.fixture(scope="module")
+def untraced(tensorflow, tmp_path_factory):
+    command = [harness.python(tensorflow), PROGRAM, tmp_path_factory.mktemp("untraced")]
+    return json.loads(harness.run(command).stdout)
+
+
 @pytest.mark.feature("the program's own profiler")
-def test_own_profilers_see_the_same(run, tensorflow, tmp_path):
-    plain = json.loads(harness.run([harness.python(tensorflow), PROGRAM, tmp_path]).stdout)
-    assert run.seen == plain
-    assert "in_session" in plain["full_trace"]
-    assert all(plain.values())
-    assert (
-        len([e for e in harness.slices(run.trace, "Op") if e["args"]["name"] == "in_session"]) == 1
-    )
+@pytest.mark.parametrize("profile", ["full_trace", "first", "second", "callback"])
+def test_own_profilers_see_the_same(run, untraced, profile):
+    if profile not in untraced:
+        pytest.skip("this environment has no tf.profiler.experimental, or no TensorBoard")
+    assert run.seen[profile] and run.seen[profile] == untraced[profile]
+
+
+@pytest.mark.feature("the program's own profiler")
+def test_an_op_under_full_trace_is_in_both(run):
+    ops = [event["args"]["name"] for event in harness.slices(run.trace, "Op")]
+    assert ops.count("in_session") == 1 and "in_session" in run.seen["full_trace"]
 
 
 @pytest.mark.feature("annotations")

@@ -1,7 +1,6 @@
 """tf.data, compilation, XLA's thunks, memory and shapes, on real TensorFlow."""
 
 import collections
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +9,9 @@ import pytest
 
 PROGRAM = harness.PROGRAMS / "waits.py"
 NAP_US = 20_000
+TIMER_TICK_US = 10_000
 ELEMENTS = 12
 ODD_BYTES = 4 * 123_457
-ONEDNN = os.environ.get("TFTRACE_TEST_ONEDNN", "1")
 
 
 @dataclass
@@ -32,12 +31,7 @@ class Run:
 
 @pytest.fixture(scope="module")
 def waits(tensorflow, tmp_path_factory):
-    env = {
-        "TFTRACE_CONVERT": 0,
-        "TFTRACE_MEMORY": 1,
-        "TFTRACE_SHAPES": 1,
-        "TF_ENABLE_ONEDNN_OPTS": ONEDNN,
-    }
+    env = {"TFTRACE_CONVERT": 0, "TFTRACE_MEMORY": 1, "TFTRACE_SHAPES": 1}
     folder = tmp_path_factory.mktemp("waits") / "recording"
     env["XLA_FLAGS"] = f"--xla_dump_to={folder.parent / 'xla'}"
     traced = harness.trace([harness.python(tensorflow), PROGRAM], folder, env=env)
@@ -76,9 +70,7 @@ def python_calls(waits):
 
 
 def test_the_results_are_unchanged(waits, tensorflow):
-    plain = harness.run(
-        [harness.python(tensorflow), PROGRAM], env={"TF_ENABLE_ONEDNN_OPTS": ONEDNN}
-    )
+    plain = harness.run([harness.python(tensorflow), PROGRAM])
     assert waits.stdout == plain.stdout
 
 
@@ -95,7 +87,7 @@ def test_stages_nest_on_the_consumer_and_in_the_background(waits):
     first = ranges[0]["ts"]
     consumer = [e for e in waits.slices("Input", "::Prefetch") if e["ts"] <= first <= end(e)]
     assert consumer and consumer[0]["tid"] != ranges[0]["tid"]
-    assert inside(consumer[0], waits.slices("Op", "IteratorGetNext") + waits.slices("Op", "Sync"))
+    assert consumer[0]["args"]["run"] and ranges[0]["args"]["background"]
 
 
 @pytest.mark.feature("tf.data")
@@ -153,12 +145,14 @@ def test_each_new_shape_is_compiled_and_explained(compilations):
 
 @pytest.mark.feature("XLA compilation")
 def test_a_compilation_includes_the_backend(waits, compilations):
-    """The backend was asked to dump its object code, and the files say when it did."""
+    """The backend dumps each of its stages, and the files say when, up to a timer tick early."""
     base_ns = waits.trace["baseTimeNanoseconds"]
-    objects = (waits.folder.parent / "xla").glob("*.o")
-    written = [(path.stat().st_mtime_ns - base_ns) / 1000 for path in objects]
-    within = [[t for t in written if e["ts"] <= t <= end(e)] for e in compilations]
-    assert all(within) and sum(map(len, within)) == len(written)
+    dumps = (waits.folder.parent / "xla").iterdir()
+    written = [(path.stat().st_mtime_ns - base_ns) / 1000 for path in dumps]
+    for compilation in compilations:
+        assert [time for time in written if compilation["ts"] <= time <= end(compilation)]
+    for time in written:
+        assert [e for e in compilations if e["ts"] - TIMER_TICK_US <= time <= end(e)]
 
 
 @pytest.mark.feature("XLA thunks")

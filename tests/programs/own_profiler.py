@@ -2,6 +2,7 @@
 
 import collections
 import glob
+import importlib.util
 import json
 import sys
 import threading
@@ -9,11 +10,6 @@ import time
 
 import numpy as np
 import tensorflow as tf
-
-try:
-    from tensorflow.tsl.profiler.protobuf import xplane_pb2
-except ImportError:
-    xplane_pb2 = None
 
 LOGS = sys.argv[1]
 CALLS = 3
@@ -36,8 +32,9 @@ def full_trace():
 
 
 def read_space(folder):
-    global xplane_pb2
-    if xplane_pb2 is None:
+    try:
+        from tensorflow.tsl.profiler.protobuf import xplane_pb2
+    except ImportError:
         from tensorflow.core.profiler.protobuf import xplane_pb2
     (path,) = glob.glob(folder + "/**/*.xplane.pb", recursive=True)
     with open(path, "rb") as file:
@@ -99,6 +96,7 @@ def main():
             seen[name] = profiled(f"{LOGS}/{name}", [name, "EagerExecute", "FunctionRun"])
         annotated_calls(function, "after")
         odd_annotations()
+    if "first" in seen and importlib.util.find_spec("tensorboard"):
         fit(f"{LOGS}/fit")
         seen["callback"] = sorted(profiled(f"{LOGS}/fit", ["Iterator::", "EagerExecute"]))
     print(json.dumps(seen, sort_keys=True))

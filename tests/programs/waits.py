@@ -25,7 +25,7 @@ def evaluate(build, *feeds, jit=False):
         with tf.xla.experimental.jit_scope(compile_ops=jit):
             y = build(x)
         # A cluster is compiled for a shape when it meets it the second time.
-        return [[session.run(y, {x: feed}) for _ in range(2)][-1] for feed in feeds]
+        return [session.run(y, {x: feed}) for feed in feeds for _ in range(1 + jit)]
 
 
 def drain(make_dataset):
