@@ -109,6 +109,7 @@ def kineto():
         event("f", "ac2g", 1110, 0, "stream 7", cat="ac2g", id=77, bp="e"),
         event("i", "[memory]", 1015, 41, 41, s="t", args=allocation),
         event("M", "process_name", 0, 0, 0, args={"name": "python"}),
+        event("M", "thread_name", 0, 0, "stream 7", args={"name": "stream 7"}),
         event("M", "process_labels", 0, 0, 0, args={"labels": "GPU 0"}),
     ]
     return {

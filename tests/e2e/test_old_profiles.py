@@ -135,7 +135,9 @@ def test_an_event_file_gives_its_steps_their_numbers(written):
 
 def test_an_event_file_that_is_being_written_is_read_with_a_warning(written, tmp_path):
     (whole,) = (written / "events").iterdir()
-    trace = convert(save(tmp_path, whole.read_bytes()[:-100]))
+    path = save(tmp_path, whole.read_bytes()[:-100])
+    assert "name its folder" in harness.tftrace("report", path, status=1).stderr
+    trace = convert(tmp_path)
     assert len(steps(trace)) == 11
     assert "cut off in its last record" in trace["warnings"][0]
 

@@ -20,6 +20,7 @@ struct tft_draft {
 	struct tft_trace *trace;
 	const char *path;
 	const char *format;
+	bool lenient; /* the file at hand was only found in a folder, and may be growing */
 
 	uint32_t source;
 	struct tft_spool *spool; /* NULL until there is a source */

@@ -176,6 +176,7 @@ static int read_input(struct opener *opener, const struct candidate *candidate,
 
 	if (reader == &tft_recording_format)
 		return read_recording(opener, candidate);
+	draft->lenient = !candidate->file->named;
 	if (!draft->spool)
 		draft->path = input->path;
 	err = reader->read ? reader->read(opener->trace, input)

@@ -185,22 +185,20 @@ struct tft_arg tft_repair_flag(struct tft_trace *trace)
 void tft_repair_finish(struct tft_repair *repair, struct tft_trace *trace, const char *path)
 {
 	if (repair->moved)
-		tft_trace_warn(
-			trace,
-			"%s: %" PRIu64 " events had device times on another clock than the "
-			"host's; they were moved to follow their ops, so their place is a guess",
-			path, repair->moved);
+		tft_trace_warn(trace,
+		               "%s: device events were on another clock than the host's (%" PRIu64
+		               "); they were moved to follow their ops, so their place is a guess",
+		               path, repair->moved);
 	if (repair->strays)
-		tft_trace_warn(
-			trace,
-			"%s: %" PRIu64 " events had stray timestamps, far from all others; they "
-			"were moved to the start of their op or profile, and marked \"repaired\"",
-			path, repair->strays);
+		tft_trace_warn(trace,
+		               "%s: events had stray timestamps, far from all others (%" PRIu64
+		               "); they were moved to the start of their op or profile, and marked "
+		               "\"repaired\"",
+		               path, repair->strays);
 	if (repair->bad_durations)
 		tft_trace_warn(trace,
-		               "%s: %" PRIu64
-		               " events had negative or absurd durations; they now have "
-		               "none, and are marked \"repaired\"",
+		               "%s: events had negative or absurd durations (%" PRIu64
+		               "); they now have none, and are marked \"repaired\"",
 		               path, repair->bad_durations);
 	tft_for_each(clock, &repair->clocks) {
 		tft_map_free(&clock->device_counts);

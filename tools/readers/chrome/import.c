@@ -137,8 +137,8 @@ static int finish(struct tft_import *import, int err)
 		               import->draft->path);
 	if (import->left_out)
 		tft_trace_warn(import->trace,
-		               "%s: %" PRIu64 " events are left out: they have no time, lack their "
-		               "other half, or are of an unknown type",
+		               "%s: events that have no time, lack their other half or are of an "
+		               "unknown type are left out (%" PRIu64 ")",
 		               path, import->left_out);
 	tft_repair_finish(&import->repair, import->trace, path);
 	tft_for_each(draft, &import->own_drafts) {

@@ -63,8 +63,8 @@ void tft_import_label(struct tft_import *import, const struct tft_import_item *i
 		thread->rank.asked = rank;
 	} else if (!strcmp(item->name, "thread_name")) {
 		thread->model.name = text_arg(import, item->args, "name");
-		thread->model.is_thread = !tft_json_get(item->args, "lane");
-		thread->model.on_device = tft_json_get(item->args, "on_device");
+		thread->model.is_thread &= !tft_json_get(item->args, "lane");
+		thread->model.on_device |= tft_json_get(item->args, "on_device") != NULL;
 		thread->model.repeats = tft_json_get(item->args, "repeats");
 	}
 }

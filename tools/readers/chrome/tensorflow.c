@@ -90,11 +90,23 @@ static void describe_device_work(struct tft_import *import, struct tft_import_it
 		*tft_push(&import->args) = *arg;
 }
 
+/* The file has no links between threads, but tf.data's own are known by their names. */
+static bool works_ahead(const struct tft_import_thread *thread)
+{
+	const char *name = thread->model.name;
+
+	return tft_starts_with(name, "tf_data_") && !strstr(name, "get_next");
+}
+
 static void describe_host_work(struct tft_import *import, struct tft_import_item *item)
 {
 	const char *name = full_name(item);
 	struct tft_xplane_meaning meaning = tft_xplane_interpret(import->trace, name);
 
+	if (works_ahead(item->thread)) {
+		item->event.background = true;
+		item->event.run = item->event.step = 0;
+	}
 	item->site.kind = item->event.correlation ? TFT_KIND_CUDA : meaning.kind;
 	if (item->site.kind == TFT_KIND_OP) {
 		item->site.name = meaning.op_type;

@@ -118,6 +118,9 @@ static int read_batches(struct tft_draft *draft, const struct tft_input *input)
 		tft_progress(input->path, file.at, file.end);
 	}
 	tft_wire_close(&wire);
+	if (!status && file.at < file.end && !draft->lenient)
+		return tft_fail("%s: cut off in its last record; name its folder to read the rest",
+		                input->path);
 	/* A program that still runs, or was killed, leaves it so: what came before is sound. */
 	if (!status && file.at < file.end)
 		tft_trace_warn(draft->trace, "%s is cut off in its last record, which is left out",
