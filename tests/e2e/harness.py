@@ -24,6 +24,11 @@ def python(name=DEFAULT_TENSORFLOW):
     return environments.python(name)
 
 
+def keras_choice(name):
+    """The variables that select tf-keras, in the environment that has it."""
+    return {"TF_USE_LEGACY_KERAS": "1"} if name == "pypi-2.21" else {}
+
+
 def public_profile(name):
     """A profile that another program wrote. They are not part of the project."""
     folder = Path(os.environ.get("TFTRACE_TEST_PROFILES", ROOT.parent / "shared/profiles"))

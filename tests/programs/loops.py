@@ -1,6 +1,7 @@
 """Runs one loop of each kind named on the command line. Prints what each should show, as JSON."""
 
 import json
+import os
 import sys
 import time
 
@@ -169,8 +170,6 @@ def estimator():
 
 def in_child(name):
     """Steps are found for a whole process, so each loop gets its own, without a second import."""
-    import os
-
     child = os.fork()
     if not child:
         print(
