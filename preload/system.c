@@ -32,8 +32,8 @@ void tft_environment_put(char *setting)
 	while (environ && environ[count])
 		count++;
 	/*
-	 * Never freed: setenv copies an array that it did not allocate. The spare zeros are for code
-	 * that expects the auxiliary vector to follow.
+	 * Never freed: setenv copies an array that it did not allocate. The spare zeros are for
+	 * code that expects the auxiliary vector to follow.
 	 */
 	entries = mmap(NULL, (count + 4) * sizeof(*entries), PROT_READ | PROT_WRITE,
 	               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

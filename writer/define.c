@@ -1,23 +1,15 @@
 #include "writer/define.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
+#include "writer/index.h"
 #include "writer/state.h"
 
 #define WINDOW_SIZE (128 * 1024)
-#define FIRST_CAPACITY 4096
 /* The index of this many definitions takes 12 MB. */
 #define MOST_DEFINITIONS (3U << 18)
 
-struct __attribute__((packed)) known {
-	uint64_t hash;
-	uint32_t id; /* 0 in a free entry */
-};
-
 /* All under the writer's lock. A forked child keeps all but the window. */
-static struct known *known;
-static size_t capacity;
 static uint32_t last_id;
 static uint64_t end = TFT_HEADER_SIZE;
 static uint64_t flushed_end = TFT_HEADER_SIZE;
@@ -36,38 +28,6 @@ static uint64_t hash_definition(enum tft_definition_type type, const char *bytes
 		hash = (hash ^ (hash >> 27) ^ word) * 0x94d049bb133111ebULL;
 	}
 	return hash ^ (hash >> 31);
-}
-
-static struct known *entry_for(uint64_t hash)
-{
-	size_t index = hash & (capacity - 1);
-
-	while (known[index].id && known[index].hash != hash)
-		index = (index + 1) & (capacity - 1);
-	return &known[index];
-}
-
-static bool make_room_in_index(void)
-{
-	struct known *old = known;
-	size_t old_capacity = capacity;
-	size_t wanted = capacity ? capacity * 2 : FIRST_CAPACITY;
-	struct known *grown;
-
-	if (last_id < capacity / 4 * 3)
-		return true;
-	grown = tft_pages_map(wanted * sizeof(*grown));
-	if (!grown)
-		return false;
-	known = grown;
-	capacity = wanted;
-	for (size_t i = 0; i < old_capacity; i++) {
-		if (old[i].id)
-			*entry_for(old[i].hash) = old[i];
-	}
-	if (old)
-		munmap(old, old_capacity * sizeof(*old));
-	return true;
 }
 
 void tft_definitions_flush(void)
@@ -113,7 +73,7 @@ static uint32_t append(enum tft_definition_type type, const void *bytes, size_t 
 	struct tft_definition head = { .type = type, .size = size };
 	size_t padded = sizeof(head) + (size + 7) / 8 * 8;
 
-	if (!within_budget(type, padded) || !make_room_in_index() || !make_room_in_file(padded)) {
+	if (!within_budget(type, padded) || !tft_index_make_room() || !make_room_in_file(padded)) {
 		tft_writer_count_loss(TFT_LOSS_NAMES, 1);
 		return 0;
 	}
@@ -124,32 +84,34 @@ static uint32_t append(enum tft_definition_type type, const void *bytes, size_t 
 	return ++last_id;
 }
 
-static uint32_t intern(enum tft_definition_type type, const void *bytes, size_t size)
+/* Appends it, unless another thread has done so meanwhile. A `hash` of 0 appends regardless. */
+static uint32_t define_anew(enum tft_definition_type type, const void *bytes, size_t size,
+                            uint64_t hash)
 {
-	uint64_t hash = hash_definition(type, bytes, size);
-	uint32_t id = capacity ? entry_for(hash)->id : 0;
+	struct tft_guard guard;
+	bool open = tft_writer_enter(&guard);
+	uint32_t id = open && hash ? tft_index_find(hash) : 0;
 
-	if (!id) {
+	if (open && !id) {
 		id = append(type, bytes, size);
-		if (id)
-			*entry_for(hash) = (struct known){ hash, id };
+		if (id && hash)
+			tft_index_add(hash, id);
 	}
+	tft_writer_leave(&guard);
 	return id;
 }
 
 uint32_t tft_define(enum tft_definition_type type, const void *bytes, size_t size)
 {
-	/* Of these the last one holds, so a repeat means something. */
-	bool restates = type == TFT_DEFINE_PROPERTY || type == TFT_DEFINE_FEATURE;
-	struct tft_guard guard;
-	uint32_t id = 0;
+	uint64_t hash;
 
 	if (size > TFT_MAX_DEFINITION)
 		size = TFT_MAX_DEFINITION;
-	if (tft_writer_enter(&guard))
-		id = restates ? append(type, bytes, size) : intern(type, bytes, size);
-	tft_writer_leave(&guard);
-	return id;
+	/* Of these the last one holds, so a repeat means something. */
+	if (type == TFT_DEFINE_PROPERTY || type == TFT_DEFINE_FEATURE)
+		return define_anew(type, bytes, size, 0);
+	hash = hash_definition(type, bytes, size);
+	return tft_index_find(hash) ?: define_anew(type, bytes, size, hash);
 }
 
 uint32_t tft_define_string(const char *text)

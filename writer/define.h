@@ -1,8 +1,9 @@
 /*
  * define.h - names, stacks and sites, each written once and known by its id from then on.
  *
- * These calls hash their input and take a lock, so a hook keeps the ids that it gets. Equal content
- * gives an equal id. They work while paused, and return 0 when nothing could be written.
+ * These calls hash their input, and take a lock if it is new, so a hook keeps the ids that it gets.
+ * Equal content gives an equal id. They work while paused, and return 0 when nothing could be
+ * written.
  */
 #pragma once
 

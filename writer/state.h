@@ -1,6 +1,8 @@
 /* state.h - what the files of writer/ share. One lock guards all of it. */
 #pragma once
 
+#include <signal.h>
+
 #include "writer/file.h"
 #include "writer/writer.h"
 
@@ -28,6 +30,7 @@ extern struct tft_state tft_state __attribute__((visibility("hidden")));
 struct tft_guard {
 	int saved_errno;
 	int cancel_state;
+	sigset_t signal_mask;
 };
 
 /*

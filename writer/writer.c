@@ -22,6 +22,7 @@ bool tft_writer_on;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct tft_region header_region;
 static void *held_page;
+static struct tft_guard fork_guard; /* under the lock, across a fork */
 static uint32_t resumptions;
 static int64_t anchored_ns;
 
@@ -129,6 +130,7 @@ static int open_files(void)
 	int err;
 
 	parent = *file;
+	set_on(!tft_state.setup.paused);
 	uname(&system);
 	tft_state.first = tft_clock_anchor();
 	err = create_files(system.nodename);
@@ -158,11 +160,23 @@ fail:
 	return err;
 }
 
+/* A signal handler that calls exit() or fork() would wait for ever for its own thread's lock. */
 static void take_lock(struct tft_guard *guard)
 {
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &guard->signal_mask);
 	guard->saved_errno = errno;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
 	pthread_mutex_lock(&lock);
+}
+
+static void restore_host(const struct tft_guard *guard)
+{
+	pthread_setcancelstate(guard->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &guard->signal_mask, NULL);
+	errno = guard->saved_errno;
 }
 
 bool tft_writer_enter(struct tft_guard *guard)
@@ -183,31 +197,40 @@ void tft_writer_leave(const struct tft_guard *guard)
 	pthread_mutex_unlock(&lock);
 	if (failed.due && tft_state.setup.failed)
 		tft_state.setup.failed(failed.call, failed.path, failed.error);
+	if (opened && !tft_recording())
+		tft_record_switch(false);
 	if (opened && tft_state.setup.opened)
 		tft_state.setup.opened();
-	pthread_setcancelstate(guard->cancel_state, NULL);
-	errno = guard->saved_errno;
+	restore_host(guard);
 }
 
 static void before_fork(void)
 {
-	int saved_errno = errno;
+	struct tft_guard guard;
 
-	pthread_mutex_lock(&lock);
+	take_lock(&guard);
+	fork_guard = guard;
 	if (tft_state.stage == TFT_WRITER_OPEN)
 		tft_definitions_flush();
-	errno = saved_errno;
 }
 
-static void after_fork_in_parent(void)
+static void after_fork(void)
 {
+	struct tft_guard guard = fork_guard;
+
+	guard.saved_errno = errno; /* fork()'s own */
 	pthread_mutex_unlock(&lock);
+	restore_host(&guard);
 }
 
 static void after_fork_in_child(void)
 {
-	if (tft_state.stage == TFT_WRITER_OPEN)
+	if (tft_state.stage == TFT_WRITER_OPEN) {
 		tft_state.stage = TFT_WRITER_FORKED;
+		tft_state.setup.paused = !tft_recording();
+		/* Even a paused child opens at its first event: only then can it be resumed. */
+		set_on(true);
+	}
 	tft_state.setup.started_ns = tft_clock_ns(CLOCK_MONOTONIC);
 	tft_state.header = NULL;
 	held_page = NULL;
@@ -216,7 +239,7 @@ static void after_fork_in_child(void)
 	tft_chunks_forget();
 	tft_definitions_forget();
 	tft_region_unmap(&header_region);
-	pthread_mutex_unlock(&lock);
+	after_fork();
 }
 
 int tft_writer_open(const struct tft_writer_setup *setup)
@@ -236,16 +259,13 @@ int tft_writer_open(const struct tft_writer_setup *setup)
 	if (setup->max_size < TFT_SMALLEST_MAX_SIZE)
 		tft_state.setup.max_size = TFT_SMALLEST_MAX_SIZE;
 	tft_clock_source = setup->clock;
-	set_on(!setup->paused);
 	err = open_files();
 out:
 	tft_writer_leave(&guard);
 	if (err)
 		return err;
 	/* Not under the lock, which a fork in progress may be waiting for. */
-	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-	if (setup->paused)
-		tft_record_switch(false);
+	pthread_atfork(before_fork, after_fork, after_fork_in_child);
 	return 0;
 }
 

@@ -158,3 +158,10 @@ def test_python_program(tmp_path, tensorflow):
     )
     assert count_ops(tmp_path) == 1
     assert not any(b"a tensor's value" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_writer_passes_thread_sanitizer(tmp_path):
+    # Older sanitizers cannot cope with the address randomisation of newer kernels.
+    fixed = ["setarch", "-R"]
+    prefix = fixed if harness.run([*fixed, "true"], status=None).returncode == 0 else []
+    assert harness.run([*prefix, hosts.FOLDER / "racer", tmp_path], timeout=300).stderr == ""

@@ -1,6 +1,7 @@
 """Recording a part of a run, and `tftrace start`, `stop` and `status`."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -150,3 +151,14 @@ def test_only_the_owner_can_stop(tmp_path):
         done = subprocess.run(command, user=65534, capture_output=True, text=True, check=False)
         assert done.returncode == 1 and "only its owner" in done.stderr
         assert "): recording," in status(host.pid)
+
+
+def test_flight_recorder_keeps_the_latest(tmp_path):
+    hosts.trace_host(tmp_path, "run:60000", env={"TFTRACE_MAX_SIZE": "2M", **NO_MERGE})
+    assert sum(file.stat().st_size for file in tmp_path.iterdir()) <= 2 << 20
+    done = harness.tftrace("convert", tmp_path, "-o", "-")
+    assert "overwritten" in done.stderr
+    kept = batch_ids(json.loads(done.stdout))
+    assert 1000 < len(kept) < 60000
+    # The very first op may have outlived the start of its run.
+    assert kept[1:] == list(range(60001 - len(kept), 60000))
