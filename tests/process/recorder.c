@@ -186,7 +186,7 @@ static void fork_and_exit(int signal)
 	if (!child)
 		_exit(0);
 	await_success(child);
-	exit(0); /* NOLINT(bugprone-signal-handler): programs do */
+	exit(0);
 }
 
 /* The signal most likely comes while this thread holds the writer's lock. */
@@ -198,7 +198,7 @@ static void exit_in_handler(long microseconds, const char *unused)
 	memset(long_name, 'x', sizeof(long_name) - 1);
 	tft_process_begin();
 	record_slices("first", 10);
-	signal(SIGALRM, fork_and_exit);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = fork_and_exit }, NULL);
 	ualarm(microseconds, 0);
 	for (;;)
 		tft_define_string(long_name);
