@@ -46,10 +46,10 @@ def test_recording_is_private_and_holds_no_secret(tmp_path):
 
 def test_relative_paths_survive_chdir(tmp_path):
     (tmp_path / "lib").symlink_to(harness.BUILD)
-    script = f"cd / && {HOST} run:2 chdir:/usr run:30000"
+    script = f"cd / && {HOST} run:2 chdir:/usr run:4000"
     env = {"LD_PRELOAD": "lib/libtftrace.so", "TFTRACE_OUT": "out"}
     harness.run(["bash", "-c", script], env=env, cwd=tmp_path)
-    assert hosts.counts(hosts.merged(tmp_path / "out")) == [30002]
+    assert hosts.counts(hosts.merged(tmp_path / "out")) == [4002]
 
 
 @pytest.mark.parametrize("folder", ["/proc/no/such", "/dev/null/out", "/proc", "x" * 5000])

@@ -182,7 +182,7 @@ static bool folder_could_be_made(void)
 	while (access(path, F_OK) && (slash = strrchr(path, '/')))
 		*slash = '\0';
 	trial = tft_format("%s/.tftrace-XXXXXX", path);
-	made = mkdtemp(trial) && !rmdir(trial);
+	made = *tft_launch.folder && mkdtemp(trial) && !rmdir(trial);
 	free(trial);
 	free(path);
 	return made;
