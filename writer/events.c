@@ -195,6 +195,11 @@ void tft_link_step(uint64_t step_id)
 	commit_timed(TFT_RECORD_LINK, 2);
 }
 
+void tft_run_make_room(void)
+{
+	has_room();
+}
+
 void tft_run_count(uint32_t site, uint64_t calls)
 {
 	if (!has_room())

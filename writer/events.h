@@ -56,4 +56,6 @@ uint64_t tft_async_op_begin(uint32_t site, uint64_t step_id, const uint64_t *val
 void tft_link_step(uint64_t step_id);
 /* Begins a slice that is top-level run `number`. */
 struct tft_span tft_run_begin(uint64_t number, uint32_t site, uint32_t stack);
+/* Moves to a new segment now if the next run would, so that counts can be written ahead of it. */
+void tft_run_make_room(void);
 void tft_run_count(uint32_t site, uint64_t calls);

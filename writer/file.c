@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -105,6 +107,18 @@ int tft_file_create(struct tft_file *file)
 	if (fd < 0)
 		return fd;
 	close(fd);
+	return 0;
+}
+
+int tft_file_publish(struct tft_file *file)
+{
+	static char name[PATH_MAX];
+
+	stpcpy(name, file->path);
+	*strrchr(name, '.') = '\0';
+	if (rename(file->path, name))
+		return failure(file, "rename");
+	stpcpy(file->path, name);
 	return 0;
 }
 

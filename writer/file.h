@@ -30,6 +30,8 @@ struct tft_region {
 
 /* Makes file->path, which must not exist, for its owner alone. */
 int tft_file_create(struct tft_file *file);
+/* Drops the last suffix of its name. */
+int tft_file_publish(struct tft_file *file);
 /* Takes an flock() that lasts until the returned page is unmapped. NULL where that cannot be had.
  */
 void *tft_file_hold(struct tft_file *file);

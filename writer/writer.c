@@ -66,7 +66,7 @@ static void name_files(const char *host)
 	end = append_number(stpcpy(end, "-"), getpid(), 10);
 	end = append_number(stpcpy(end, "-"), tft_clock_ns(CLOCK_REALTIME) / 1000, 16);
 	stpcpy(mempcpy(tft_state.events_file.path, path, end - path), TFT_EVENTS_SUFFIX);
-	stpcpy(end, TFT_HEADER_SUFFIX);
+	stpcpy(end, TFT_HEADER_SUFFIX ".new");
 }
 
 static int create_files(const char *host)
@@ -111,15 +111,17 @@ static void write_header(struct tft_header *header, const struct utsname *system
 }
 
 /* Only where the file system has no shared mappings is there anything to do. */
-static void flush(void)
+static int flush(void)
 {
 	struct tft_file *file = &tft_state.header_file;
+	int err;
 
 	/* In this order, no event in the file lacks its definitions. */
 	tft_definitions_flush();
-	tft_writer_check(file,
-	                 tft_region_flush(&header_region, file, 0, sizeof(struct tft_header)));
+	err = tft_writer_check(
+		file, tft_region_flush(&header_region, file, 0, sizeof(struct tft_header)));
 	tft_chunks_flush();
+	return err;
 }
 
 static int open_files(void)
@@ -143,12 +145,12 @@ static int open_files(void)
 		goto remove;
 	tft_state.header = (struct tft_header *)header_region.base;
 	write_header(tft_state.header, &system);
-	err = tft_writer_check(file, tft_definitions_inherit(&parent));
+	/* Only a whole header gets its name: a reader, or a kill, may come at any moment. */
+	err = tft_writer_check(file, tft_definitions_inherit(&parent) ?: flush() ?: tft_file_publish(file));
 	if (err)
 		goto remove;
 	tft_state.stage = TFT_WRITER_OPEN;
 	opening_due = true;
-	flush();
 	return 0;
 remove:
 	tft_state.header = NULL;

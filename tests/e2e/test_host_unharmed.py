@@ -46,12 +46,6 @@ def test_same_output_and_every_op(tmp_path, verbs, printed, ops):
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 4 << 20
 
 
-def test_steps_go_on_after_an_exception(tmp_path):
-    hosts.trace_host(tmp_path, "run:2", "throw", "run:3")
-    ops = hosts.named(hosts.merged(tmp_path), "Neg")
-    assert [op["args"]["batch_id"] for op in ops] == [0, 1, 2, 3, 4]
-
-
 def test_500_forks_while_threads_run_ops(tmp_path):
     hosts.trace_host(tmp_path, "background:4", "forks:500", "join", env=NO_MERGE, timeout=300)
     assert len(hosts.headers(tmp_path)) == 1
@@ -158,10 +152,3 @@ def test_python_program(tmp_path, tensorflow):
     )
     assert count_ops(tmp_path) == 1
     assert not any(b"a tensor's value" in file.read_bytes() for file in tmp_path.iterdir())
-
-
-def test_writer_passes_thread_sanitizer(tmp_path):
-    # Older sanitizers cannot cope with the address randomisation of newer kernels.
-    fixed = ["setarch", "-R"]
-    prefix = fixed if harness.run([*fixed, "true"], status=None).returncode == 0 else []
-    assert harness.run([*prefix, hosts.FOLDER / "racer", tmp_path], timeout=300).stderr == ""

@@ -123,6 +123,7 @@ def check_survived(folder, done, rule):
     [
         ("mkdir", errno.EACCES, ""),
         ("open", errno.EMFILE, ""),
+        ("rename", errno.EIO, ""),
         ("fstat", errno.EIO, ""),
         ("fallocate", errno.ENOSPC, ""),
         ("mmap", errno.ENOMEM, ""),

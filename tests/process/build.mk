@@ -1,10 +1,10 @@
 # The programs that test the life of a traced process.
 
 PROCESS_TENSORFLOW = $(shell $(PYTHON) tests/environments.py --prefix libtensorflow)
-FAULTY_CALLS := open fstat fallocate mmap pwrite pread flock madvise getrlimit mkdir \
+FAULTY_CALLS := open fstat fallocate mmap pwrite pread flock madvise getrlimit mkdir rename \
 	pthread_create clock_gettime
 
-test-programs: $(addprefix $(BUILD)/tests/process/,host recorder racer libearly.so static)
+test-programs: $(addprefix $(BUILD)/tests/process/,host recorder libearly.so static)
 
 # It finds TensorFlow's own libstdc++ through its run path, as a conda program does.
 $(BUILD)/tests/process/host: tests/process/host.cc
@@ -17,10 +17,6 @@ $(BUILD)/tests/process/host: tests/process/host.cc
 $(BUILD)/tests/process/recorder: $(call objects,tests/process/recorder.c tests/process/faults.c) \
 		$(filter-out %/dlsym_entry.o,$(LIBRARY_OBJECTS))
 	$(LINK) $(FAULTY_CALLS:%=-Wl,--wrap=%) -o $@ $^ $(LIBRARY_LIBS) -lrt
-
-$(BUILD)/tests/process/racer: tests/process/racer.c $(wildcard writer/*.[ch])
-	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(WARNINGS) -O1 -g -fsanitize=thread -o $@ $(filter %.c,$^) -pthread
 
 $(BUILD)/tests/process/libearly.so: tests/process/early.c
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
  * faults.c - makes the library's system calls fail. The linker's --wrap sends them here.
  *
  * TFTRACE_TEST_FAULTS holds rules, which commas separate. "mmap:3:12" fails the third mmap with
- * errno 12, and "mmap:3+:12" each one from the third on; "shared" stands for mmap with MAP_SHARED.
+ * errno 12, and "mmap:3+:12" each one from the third on; "shared" stands for a file's shared mmap.
  * Each injected fault is noted on stdout. TFTRACE_TEST_CLOCK_STEP moves the wall clock by that
  * many seconds, once the program calls faults_step_clock().
  */
@@ -57,6 +57,7 @@ FAULTY(ssize_t, pread, -1, (int fd, void *into, size_t size, off_t at), (fd, int
 FAULTY(int, flock, -1, (int fd, int how), (fd, how))
 FAULTY(int, madvise, -1, (void *base, size_t size, int how), (base, size, how))
 FAULTY(int, getrlimit, -1, (int which, struct rlimit *limit), (which, limit))
+FAULTY(int, rename, -1, (const char *from, const char *to), (from, to))
 FAULTY(int, mkdir, -1, (const char *path, int mode), (path, mode))
 FAULTY(int, pthread_create, errno, (pthread_t *id, void *how, void *body, void *argument),
        (id, how, body, argument))
@@ -67,7 +68,8 @@ void *__wrap_mmap(void *base, size_t size, int access, int flags, int fd, off_t 
 {
 	static unsigned count, shared_count;
 
-	if (fails("mmap", &count) || ((flags & MAP_SHARED) && fails("shared", &shared_count)))
+	if (fails("mmap", &count) ||
+	    (fd >= 0 && (flags & MAP_SHARED) && fails("shared", &shared_count)))
 		return MAP_FAILED;
 	return __real_mmap(base, size, access, flags, fd, at);
 }
