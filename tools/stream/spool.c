@@ -217,12 +217,10 @@ static int begin_merge(struct tft_spool *spool)
 		int status;
 
 		free(batch->block);
-		*batch = (struct batch){
-			.start = batch->start,
-			.end = batch->end,
-			.next = batch->start,
-			.capacity = share < BLOCK_SIZE ? share : BLOCK_SIZE,
-		};
+		batch->block = NULL;
+		batch->capacity = share < BLOCK_SIZE ? share : BLOCK_SIZE;
+		batch->position = batch->filled = 0;
+		batch->next = batch->start;
 		status = peek(spool, batch, &rank);
 		if (status < 0)
 			return status;
