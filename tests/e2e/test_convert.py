@@ -97,15 +97,26 @@ def test_perfetto_finds_lanes_arrows_and_cuts_in_protobuf(long, tmp_path):
     tftrace("convert", long, "-o", tmp_path / "cut.pftrace", "--flows", "--steps", "0:1")
     steps, arrows, notes = perfetto.queries(
         tmp_path / "cut.pftrace",
-        "select t.name from slice s join track t on t.id = track_id where category = 'Step'",
+        """select t.name lane, s.name from slice s join track t on t.id = track_id
+        where category = 'Step'""",
         """select extract_arg(tail.arg_set_id, 'debug.name') tail,
         extract_arg(head.arg_set_id, 'debug.input0') wanted from flow
         join slice tail on tail.id = slice_out join slice head on head.id = slice_in""",
         "select str_value text from metadata where name glob '*warning*'",
     )
-    assert steps == [{"name": "Steps"}]
+    assert steps == [{"lane": "Steps", "name": "train step 0"}]
     assert len(arrows) > 900 and all(arrow["tail"] == arrow["wanted"] for arrow in arrows)
     assert any("--steps train:0:1 left out" in note["text"] for note in notes)
+
+
+def test_perfetto_keeps_the_steps_of_each_process_apart(long, tmp_path):
+    tftrace("convert", long, long_recording(tmp_path, 5000), "-o", tmp_path / "both.json")
+    steps = perfetto.query(
+        tmp_path / "both.json",
+        """select count(*) n, thread.name from slice join thread_track t on t.id = track_id
+        join thread using (utid) where category = 'Step' group by upid order by n""",
+    )
+    assert steps == [{"n": 5, "name": "Steps"}, {"n": 20, "name": "Steps"}]
 
 
 def folded(source):

@@ -156,8 +156,13 @@ static void write_slice(struct chrome *chrome, const struct tft_event *event)
 	struct tft_piece title = title_of(chrome, event->site);
 	size_t size = title.size + tft_chrome_args_prepare(chrome->args, event);
 	char *to = begin_event(chrome, is_instant ? 'i' : 'X', size);
+	char step_title[TFT_STEP_TITLE_SIZE];
 
-	to = put_time(chrome, tft_put_piece(tft_put_piece(to, &title), &place), event->start);
+	if (tft_step_title(chrome->trace, event, step_title))
+		to = put_title(to, tft_kind_category(TFT_KIND_STEP), step_title);
+	else
+		to = tft_put_piece(to, &title);
+	to = put_time(chrome, tft_put_piece(to, &place), event->start);
 	to = is_instant ? tft_put(to, ",\"s\":\"t\"") : put_duration(chrome, to, event);
 	to = tft_chrome_args_put(chrome->args, tft_put(to, ",\"args\":{"));
 	tft_output_advance(chrome->output, put_closing(to));

@@ -291,6 +291,18 @@ void tft_details_describe(struct tft_details *details, const struct tft_event *e
 		settle_clashes(details, description);
 }
 
+char *tft_step_title(const struct tft_trace *trace, const struct tft_event *event,
+                     char title[TFT_STEP_TITLE_SIZE])
+{
+	const struct tft_step *step = &trace->steps.items[event->step];
+
+	if (!trace->tracks.items[event->track].of_steps)
+		return NULL;
+	snprintf(title, TFT_STEP_TITLE_SIZE, "%s step %ld", tft_phase_name(step->phase),
+	         step->batch_id);
+	return title;
+}
+
 bool tft_series_value(const struct tft_arg *series, double *value)
 {
 	if (series->type == TFT_ARG_SIGNED)

@@ -28,5 +28,11 @@ void tft_details_describe(struct tft_details *details, const struct tft_event *e
                           struct tft_description *description);
 void tft_details_free(struct tft_details *details);
 
+#define TFT_STEP_TITLE_SIZE 48
+
+/* Timelines number each step: "train step 25". Returns `title`, or NULL for any other event. */
+char *tft_step_title(const struct tft_trace *trace, const struct tft_event *event,
+                     char title[TFT_STEP_TITLE_SIZE]);
+
 /* Whether a counter's series has a value that can be plotted, and which. */
 bool tft_series_value(const struct tft_arg *series, double *value);

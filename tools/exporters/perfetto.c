@@ -233,7 +233,7 @@ static void emit(struct perfetto *perfetto, Tft__Perfetto__Event *event, uint64_
 	packet.has_timestamp = packet.has_event = true;
 	packet.timestamp = (uint64_t)time - perfetto->job->base_time;
 	packet.event = (ProtobufCBinaryData){ perfetto->event.count, perfetto->event.items };
-	packet.has_sequence_flags = event->has_name;
+	packet.has_sequence_flags = event->has_category;
 	packet.sequence_flags = NEEDS_INTERNED;
 	write_packet(perfetto, &packet);
 	perfetto->event.count = 0;
@@ -253,6 +253,7 @@ static void write_slice(struct perfetto *perfetto, const struct tft_event *slice
 	Tft__Perfetto__Event begin = TFT__PERFETTO__EVENT__INIT;
 	Tft__Perfetto__Event end = TFT__PERFETTO__EVENT__INIT;
 	uint64_t track = track_id(perfetto, slice->track);
+	char step_title[TFT_STEP_TITLE_SIZE];
 	struct tft_description details;
 
 	tft_details_describe(perfetto->details, slice, &details);
@@ -260,6 +261,8 @@ static void write_slice(struct perfetto *perfetto, const struct tft_event *slice
 		append_group(perfetto, details.groups[i]);
 	set_args(perfetto, &begin, details.args, details.arg_count, false);
 	set_title(perfetto, &begin, tft_kind_category(kind), slice->site);
+	begin.uninterned_name = tft_step_title(perfetto->trace, slice, step_title);
+	begin.has_name = !begin.uninterned_name;
 	begin.type = slice->type == TFT_EVENT_INSTANT ? TFT__PERFETTO__EVENT__TYPE__INSTANT
 	                                              : TFT__PERFETTO__EVENT__TYPE__BEGIN;
 	emit(perfetto, &begin, track, slice->start);

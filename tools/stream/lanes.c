@@ -8,6 +8,9 @@
 #define STEPS_LANE UINT32_MAX
 #define ASYNC_LANE (UINT32_MAX - 1)
 
+/* Perfetto orders threads by tid. No real thread has this one, unless its process does too. */
+#define STEPS_TID 1
+
 static uint64_t *made_track(struct tft_trace *trace, uint64_t owner, uint32_t lane)
 {
 	return tft_map_at(&trace->index->lanes, owner << 32 | lane);
@@ -24,6 +27,8 @@ static uint32_t process_track(struct tft_trace *trace, uint32_t process, uint32_
 			.of_steps = lane == STEPS_LANE,
 		};
 
+		if (track.of_steps && trace->processes.items[process].pid != STEPS_TID)
+			track.tid = STEPS_TID;
 		*made = tft_trace_add_track(trace, &track) + 1ULL;
 	}
 	return *made - 1;
