@@ -1,6 +1,7 @@
 #include "tools/base/output.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -12,7 +13,12 @@
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 
-#define BUFFER_SIZE (512 * 1024)
+#define BUFFER_SIZE (1024 * 1024)
+
+struct buffer {
+	char *bytes;
+	size_t filled, capacity;
+};
 
 struct tft_output {
 	char *path;
@@ -20,8 +26,11 @@ struct tft_output {
 	int fd;
 	int error;
 	struct tft_deflater *deflater;
-	char *buffer;
-	size_t filled, capacity;
+	struct buffer buffer;
+	/* While `writing`, a thread of its own writes the buffer before, and owns `sent`. */
+	struct buffer sent;
+	pthread_t writer;
+	bool writing;
 	uint64_t flushed;
 	struct tft_output *next_drafted;
 };
@@ -117,28 +126,65 @@ static int open_stdout(struct tft_output *output)
 	return output->fd < 0 ? -errno : 0;
 }
 
-static void emit(void *context, const void *bytes, size_t size)
+/* Returns 0 or an errno. */
+static int write_all(int fd, const char *bytes, size_t size)
 {
-	struct tft_output *output = context;
-
-	for (size_t done = 0; done < size && !output->error;) {
-		ssize_t count = write(output->fd, (const char *)bytes + done, size - done);
+	for (size_t done = 0; done < size;) {
+		ssize_t count = write(fd, bytes + done, size - done);
 
 		if (count >= 0)
 			done += count;
 		else if (errno != EINTR)
-			output->error = errno;
+			return errno;
 	}
+	return 0;
+}
+
+static void emit(void *context, const void *bytes, size_t size)
+{
+	struct tft_output *output = context;
+
+	output->error = output->error ?: write_all(output->fd, bytes, size);
+}
+
+static void *write_sent(void *context)
+{
+	const struct tft_output *output = context;
+
+	return (void *)(intptr_t)write_all(output->fd, output->sent.bytes, output->sent.filled);
+}
+
+static void await_writer(struct tft_output *output)
+{
+	void *error = NULL;
+
+	if (output->writing)
+		pthread_join(output->writer, &error);
+	output->writing = false;
+	output->error = output->error ?: (int)(intptr_t)error;
+}
+
+static void send_buffer(struct tft_output *output)
+{
+	struct buffer spare = output->sent;
+
+	await_writer(output);
+	output->sent = output->buffer;
+	output->buffer = spare;
+	output->writing =
+		!output->error && !pthread_create(&output->writer, NULL, write_sent, output);
+	if (!output->writing)
+		emit(output, output->sent.bytes, output->sent.filled);
 }
 
 static void flush(struct tft_output *output)
 {
+	output->flushed += output->buffer.filled;
 	if (output->deflater)
-		tft_deflater_add(output->deflater, output->buffer, output->filled);
-	else
-		emit(output, output->buffer, output->filled);
-	output->flushed += output->filled;
-	output->filled = 0;
+		tft_deflater_add(output->deflater, output->buffer.bytes, output->buffer.filled);
+	else if (output->buffer.filled)
+		send_buffer(output);
+	output->buffer.filled = 0;
 }
 
 static void release(struct tft_output *output)
@@ -149,7 +195,8 @@ static void release(struct tft_output *output)
 			break;
 		}
 	}
-	free(output->buffer);
+	free(output->buffer.bytes);
+	free(output->sent.bytes);
 	free(output->draft);
 	free(output->path);
 	free(output);
@@ -169,8 +216,6 @@ int tft_output_open(struct tft_output **opened, const char *path)
 		release(output);
 		return err;
 	}
-	output->capacity = BUFFER_SIZE;
-	output->buffer = tft_realloc(NULL, BUFFER_SIZE, 1);
 	suffix = strrchr(output->path, '.');
 	if (suffix && !strcmp(suffix, ".gz"))
 		output->deflater = tft_deflater_new(emit, output);
@@ -180,18 +225,21 @@ int tft_output_open(struct tft_output **opened, const char *path)
 
 char *tft_output_reserve(struct tft_output *output, size_t size)
 {
-	if (size > output->capacity - output->filled)
-		flush(output);
-	if (size > output->capacity) {
-		output->capacity = size;
-		output->buffer = tft_realloc(output->buffer, size, 1);
+	struct buffer *buffer = &output->buffer;
+
+	if (size < buffer->capacity - buffer->filled)
+		return buffer->bytes + buffer->filled;
+	flush(output);
+	if (size >= buffer->capacity) {
+		buffer->capacity = size + BUFFER_SIZE;
+		buffer->bytes = tft_realloc(buffer->bytes, buffer->capacity, 1);
 	}
-	return output->buffer + output->filled;
+	return buffer->bytes;
 }
 
 void tft_output_advance(struct tft_output *output, const char *end)
 {
-	output->filled = end - output->buffer;
+	output->buffer.filled = end - output->buffer.bytes;
 }
 
 void tft_output_write(struct tft_output *output, const void *bytes, size_t size)
@@ -199,7 +247,7 @@ void tft_output_write(struct tft_output *output, const void *bytes, size_t size)
 	for (size_t done = 0, part; done < size; done += part) {
 		part = size - done < BUFFER_SIZE ? size - done : BUFFER_SIZE;
 		memcpy(tft_output_reserve(output, part), (const char *)bytes + done, part);
-		output->filled += part;
+		output->buffer.filled += part;
 	}
 }
 
@@ -227,7 +275,7 @@ void tft_output_format(struct tft_output *output, const char *format, ...)
 
 uint64_t tft_output_size(const struct tft_output *output)
 {
-	return output->flushed + output->filled;
+	return output->flushed + output->buffer.filled;
 }
 
 bool tft_output_failed(const struct tft_output *output)
@@ -240,6 +288,7 @@ static int conclude(struct tft_output *output)
 {
 	int err = output->deflater ? tft_deflater_finish(output->deflater) : 0;
 
+	await_writer(output);
 	err = err ?: -output->error;
 	if (close(output->fd) && !err)
 		err = -errno;

@@ -15,7 +15,9 @@ struct cached_key {
 
 struct tft_chrome_args {
 	struct tft_details *details;
-	struct tft_description prepared;
+	const struct tft_description *prepared;
+	struct tft_piece rest; /* the prepared args that are in no group */
+	size_t rest_capacity;
 	tft_pieces groups; /* by number */
 	struct cached_key keys[CACHED_KEYS];
 };
@@ -86,6 +88,7 @@ struct tft_chrome_args *tft_chrome_args_new(struct tft_trace *trace)
 	struct tft_chrome_args *args = tft_alloc(1, sizeof(*args));
 
 	args->details = tft_details_new(trace);
+	args->rest.bytes = tft_alloc(1, 1);
 	return args;
 }
 
@@ -93,6 +96,7 @@ void tft_chrome_args_free(struct tft_chrome_args *args)
 {
 	tft_details_free(args->details);
 	tft_pieces_free(&args->groups);
+	free(args->rest.bytes);
 	free(args);
 }
 
@@ -116,49 +120,59 @@ static inline const struct cached_key *find_key(struct tft_chrome_args *args, co
 	return cached;
 }
 
+static void add_to_rest(struct tft_chrome_args *args, const struct tft_arg *arg)
+{
+	const struct cached_key *cached = find_key(args, arg->key);
+	size_t needed = args->rest.size + value_bound(arg) +
+	                (cached->size ? sizeof(cached->text) : tft_json_bound(arg->key));
+	char *to;
+
+	if (needed > args->rest_capacity) {
+		args->rest_capacity = 2 * needed;
+		args->rest.bytes = tft_realloc(args->rest.bytes, args->rest_capacity, 1);
+	}
+	to = args->rest.bytes + args->rest.size;
+	/* A copy of fixed size is a few moves, where one of the key's size is a call. */
+	if (cached->size)
+		to = (char *)memcpy(to, cached->text, sizeof(cached->text)) + cached->size;
+	else
+		to = put_key(to, arg->key);
+	args->rest.size = tft_put(put_value(to, arg), ",") - args->rest.bytes;
+}
+
+static const struct tft_piece *rendered(struct tft_chrome_args *args,
+                                        const struct tft_detail_group *group)
+{
+	struct tft_piece *piece = tft_at(&args->groups, group->number);
+
+	if (!piece->bytes) {
+		piece->bytes =
+			tft_alloc(tft_json_args_bound(group->args.items, group->args.count), 1);
+		tft_piece_trim(piece, tft_put_json_args(piece->bytes, group->args.items,
+		                                        group->args.count));
+	}
+	return piece;
+}
+
 size_t tft_chrome_args_prepare(struct tft_chrome_args *args, const struct tft_event *event)
 {
-	struct tft_description *prepared = &args->prepared;
+	const struct tft_description *prepared = tft_details_describe(args->details, event);
 	size_t size = 0;
 
-	tft_details_describe(args->details, event, prepared);
-	for (unsigned i = 0; i < prepared->group_count; i++) {
-		const struct tft_detail_group *group = prepared->groups[i];
-		struct tft_piece *piece = tft_at(&args->groups, group->number);
-
-		if (!piece->bytes) {
-			piece->bytes = tft_alloc(
-				tft_json_args_bound(group->args.items, group->args.count), 1);
-			tft_piece_trim(piece, tft_put_json_args(piece->bytes, group->args.items,
-			                                        group->args.count));
-		}
-		size += piece->size;
+	args->prepared = prepared;
+	for (unsigned i = 0; i < prepared->group_count; i++)
+		size += rendered(args, prepared->groups[i])->size;
+	if (!prepared->same_args) {
+		args->rest.size = 0;
+		for (size_t i = 0; i < prepared->arg_count; i++)
+			add_to_rest(args, &prepared->args[i]);
 	}
-	for (size_t i = 0; i < prepared->arg_count; i++) {
-		const struct tft_arg *arg = &prepared->args[i];
-
-		size += find_key(args, arg->key)->size ? sizeof(args->keys->text)
-		                                       : tft_json_bound(arg->key);
-		size += value_bound(arg);
-	}
-	return size;
+	return size + args->rest.size;
 }
 
 char *tft_chrome_args_put(struct tft_chrome_args *args, char *to)
 {
-	const struct tft_description *prepared = &args->prepared;
-
-	for (unsigned i = 0; i < prepared->group_count; i++)
-		to = tft_put_piece(to, &args->groups.items[prepared->groups[i]->number]);
-	for (size_t i = 0; i < prepared->arg_count; i++) {
-		const struct cached_key *cached = find_key(args, prepared->args[i].key);
-
-		/* A copy of fixed size is a few moves, where one of the key's size is a call. */
-		if (cached->size)
-			to = (char *)memcpy(to, cached->text, sizeof(cached->text)) + cached->size;
-		else
-			to = put_key(to, cached->key);
-		to = tft_put(put_value(to, &prepared->args[i]), ",");
-	}
-	return to;
+	for (unsigned i = 0; i < args->prepared->group_count; i++)
+		to = tft_put_piece(to, &args->groups.items[args->prepared->groups[i]->number]);
+	return tft_put_piece(to, &args->rest);
 }

@@ -41,6 +41,12 @@ struct tft_details {
 	TFT_ARRAY(struct tft_arg) args; /* room for one event's */
 	struct tft_map last_use;        /* from a key to the serial of the last event that had it */
 	uint64_t serial;
+	struct tft_description description;
+	struct last_event {
+		bool plain; /* its args told only its run and step */
+		uint64_t run;
+		uint32_t step;
+	} last;
 };
 
 const char tft_true[] = "true";
@@ -266,11 +272,33 @@ static void add_foreign(struct tft_details *details, struct tft_description *des
 		details->args.items[description->arg_count++] = args[i];
 }
 
-void tft_details_describe(struct tft_details *details, const struct tft_event *event,
-                          struct tft_description *description)
+static bool is_plain(const struct tft_event *event, const struct tft_site *site)
+{
+	return event->type == TFT_EVENT_SLICE && site->kind != TFT_KIND_STEP &&
+	       !event->correlation && !event->unfinished && !event->background && !event->async &&
+	       !event->arg_count && !site->arg_count;
+}
+
+static void add_args(struct tft_details *details, const struct tft_event *event,
+                     const struct tft_site *site, struct tft_description *description)
+{
+	size_t own_count;
+
+	tft_extend(&details->args, MAX_OWN_ARGS + (size_t)site->arg_count + event->arg_count);
+	description->args = details->args.items;
+	description->arg_count = own_count = add_own(details, event, site->kind == TFT_KIND_STEP);
+	add_foreign(details, description, event->args, event->arg_count);
+	add_foreign(details, description, site->args, site->arg_count);
+	if (may_clash(description, own_count))
+		settle_clashes(details, description);
+}
+
+const struct tft_description *tft_details_describe(struct tft_details *details,
+                                                   const struct tft_event *event)
 {
 	const struct tft_site *site = &details->trace->sites.items[event->site];
-	size_t own_count;
+	struct tft_description *description = &details->description;
+	bool plain = is_plain(event, site);
 
 	description->group_count = 0;
 	add_group(details, description, SITE, event->site);
@@ -281,14 +309,12 @@ void tft_details_describe(struct tft_details *details, const struct tft_event *e
 	else if (site->origin)
 		add_group(details, description, ORIGIN, site->origin);
 
-	tft_extend(&details->args, MAX_OWN_ARGS + (size_t)site->arg_count + event->arg_count);
-	description->args = details->args.items;
-	description->arg_count = add_own(details, event, site->kind == TFT_KIND_STEP);
-	own_count = description->arg_count;
-	add_foreign(details, description, event->args, event->arg_count);
-	add_foreign(details, description, site->args, site->arg_count);
-	if (may_clash(description, own_count))
-		settle_clashes(details, description);
+	description->same_args = plain && details->last.plain && details->last.run == event->run &&
+	                         details->last.step == event->step;
+	if (!description->same_args)
+		add_args(details, event, site, description);
+	details->last = (struct last_event){ plain, event->run, event->step };
+	return description;
 }
 
 char *tft_step_title(const struct tft_trace *trace, const struct tft_event *event,

@@ -15,6 +15,7 @@ struct tft_description {
 	unsigned group_count;
 	const struct tft_arg *args;
 	size_t arg_count;
+	bool same_args; /* as the event before, which is usual for the ops of one run */
 };
 
 /* An arg whose text has this very address is a flag that is set. */
@@ -24,8 +25,8 @@ struct tft_details;
 
 struct tft_details *tft_details_new(struct tft_trace *trace);
 /* For a slice, an instant or a memory event. Keys are interned. */
-void tft_details_describe(struct tft_details *details, const struct tft_event *event,
-                          struct tft_description *description);
+const struct tft_description *tft_details_describe(struct tft_details *details,
+                                                   const struct tft_event *event);
 void tft_details_free(struct tft_details *details);
 
 #define TFT_STEP_TITLE_SIZE 48

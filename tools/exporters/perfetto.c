@@ -39,6 +39,7 @@ struct perfetto {
 	TFT_ARRAY(uint64_t) tracks;
 	struct tft_map counters;
 	TFT_ARRAY(encoding) groups; /* by number */
+	encoding rest;              /* the last slice's args that are in no group */
 	/* Room for the event that is being written. */
 	encoding event;
 	TFT_ARRAY(Tft__Perfetto__Arg) args;
@@ -205,22 +206,41 @@ static void append_event(encoding *bytes, const Tft__Perfetto__Event *event)
 		event, append_room(bytes, tft__perfetto__event__get_packed_size(event)));
 }
 
-static void append_group(struct perfetto *perfetto, const struct tft_detail_group *group)
+static void encode_args(struct perfetto *perfetto, encoding *bytes, const struct tft_arg *args,
+                        size_t count, bool recur)
 {
-	encoding *shared = tft_at(&perfetto->groups, group->number);
+	Tft__Perfetto__Event part = TFT__PERFETTO__EVENT__INIT;
 
-	if (!group->args.count)
-		return;
-	if (!shared->count) {
-		Tft__Perfetto__Event part = TFT__PERFETTO__EVENT__INIT;
-
-		set_args(perfetto, &part, group->args.items, group->args.count, true);
-		append_event(shared, &part);
-	}
-	memcpy(append_room(&perfetto->event, shared->count), shared->items, shared->count);
+	bytes->count = 0;
+	set_args(perfetto, &part, args, count, recur);
+	if (count)
+		append_event(bytes, &part);
 }
 
-/* Writes it, together with the groups that have been appended. */
+static void append_encoding(encoding *to, const encoding *bytes)
+{
+	if (bytes->count)
+		memcpy(append_room(to, bytes->count), bytes->items, bytes->count);
+}
+
+static void append_details(struct perfetto *perfetto, const struct tft_event *slice)
+{
+	const struct tft_description *details = tft_details_describe(perfetto->details, slice);
+
+	for (unsigned i = 0; i < details->group_count; i++) {
+		const struct tft_detail_group *group = details->groups[i];
+		encoding *shared = tft_at(&perfetto->groups, group->number);
+
+		if (!shared->count)
+			encode_args(perfetto, shared, group->args.items, group->args.count, true);
+		append_encoding(&perfetto->event, shared);
+	}
+	if (!details->same_args)
+		encode_args(perfetto, &perfetto->rest, details->args, details->arg_count, false);
+	append_encoding(&perfetto->event, &perfetto->rest);
+}
+
+/* Writes it, together with the details that have been appended. */
 static void emit(struct perfetto *perfetto, Tft__Perfetto__Event *event, uint64_t track,
                  int64_t time)
 {
@@ -254,12 +274,8 @@ static void write_slice(struct perfetto *perfetto, const struct tft_event *slice
 	Tft__Perfetto__Event end = TFT__PERFETTO__EVENT__INIT;
 	uint64_t track = track_id(perfetto, slice->track);
 	char step_title[TFT_STEP_TITLE_SIZE];
-	struct tft_description details;
 
-	tft_details_describe(perfetto->details, slice, &details);
-	for (unsigned i = 0; i < details.group_count; i++)
-		append_group(perfetto, details.groups[i]);
-	set_args(perfetto, &begin, details.args, details.arg_count, false);
+	append_details(perfetto, slice);
 	set_title(perfetto, &begin, tft_kind_category(kind), slice->site);
 	begin.uninterned_name = tft_step_title(perfetto->trace, slice, step_title);
 	begin.has_name = !begin.uninterned_name;
@@ -361,6 +377,7 @@ static void end(void *state)
 	free(perfetto->groups.items);
 	free(perfetto->processes.items);
 	free(perfetto->tracks.items);
+	free(perfetto->rest.items);
 	free(perfetto->event.items);
 	free(perfetto->args.items);
 	free(perfetto->arg_pointers.items);
