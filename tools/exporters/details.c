@@ -12,7 +12,7 @@
 /* clang-format off */
 #define OWN_KEYS(X) \
 	X(bytes) X(address) X(run) X(batch_id) X(phase) X(epoch) X(batch_size) X(correlation) \
-	X(unfinished) X(background) X(async)
+	X(unfinished) X(background) X(async) X(called)
 /* clang-format on */
 #define X(key) +1
 enum {
@@ -88,19 +88,6 @@ static void add_text(struct tft_trace *trace, struct tft_detail_group *group, co
 		};
 }
 
-/* For the kinds that share a category. */
-static const char *kind_name(enum tft_kind kind)
-{
-	static const char *const names[TFT_KIND_COUNT] = {
-		[TFT_KIND_SESSION_RUN] = "session", [TFT_KIND_FUNCTION_RUN] = "function",
-		[TFT_KIND_EAGER_RUN] = "eager",     [TFT_KIND_TRACING] = "tracing",
-		[TFT_KIND_GRAPPLER] = "grappler",   [TFT_KIND_XLA_COMPILE] = "xla",
-		[TFT_KIND_PYTHON] = "python",
-	};
-
-	return names[kind] ?: "";
-}
-
 static void describe_site(struct tft_trace *trace, struct tft_detail_group *group,
                           const struct tft_site *site)
 {
@@ -111,7 +98,7 @@ static void describe_site(struct tft_trace *trace, struct tft_detail_group *grou
 	for (uint32_t i = 0; i < site->input_count; i++)
 		add_text(trace, group, tft_intern_format(trace, "input%u", i), site->inputs[i]);
 	add_text(trace, group, "device", site->device);
-	add_text(trace, group, "kind", kind_name(site->kind));
+	add_text(trace, group, "kind", tft_kind_variant(site->kind));
 }
 
 /* Every op has an origin, so TensorFlow's own dozens of frames are left out of those. */
@@ -193,7 +180,8 @@ static struct tft_arg *add_step(const struct tft_details *details, struct tft_ar
 	return arg;
 }
 
-static size_t add_own(struct tft_details *details, const struct tft_event *event, bool is_step)
+static size_t add_own(struct tft_details *details, const struct tft_event *event,
+                      enum tft_kind kind)
 {
 	struct tft_arg *arg = details->args.items;
 
@@ -205,7 +193,8 @@ static size_t add_own(struct tft_details *details, const struct tft_event *event
 	if (event->run)
 		*arg++ = number(details->keys.run, event->run);
 	if (event->step)
-		arg = add_step(details, arg, &details->trace->steps.items[event->step], is_step);
+		arg = add_step(details, arg, &details->trace->steps.items[event->step],
+		               kind == TFT_KIND_STEP);
 	if (event->type == TFT_EVENT_SLICE && event->correlation)
 		*arg++ = number(details->keys.correlation, event->correlation);
 	if (event->unfinished)
@@ -214,6 +203,8 @@ static size_t add_own(struct tft_details *details, const struct tft_event *event
 		*arg++ = truth(details->keys.background);
 	if (event->async)
 		*arg++ = truth(details->keys.async);
+	if (event->stack && kind == TFT_KIND_OP)
+		*arg++ = truth(details->keys.called);
 	return arg - details->args.items;
 }
 
@@ -274,7 +265,7 @@ static void add_foreign(struct tft_details *details, struct tft_description *des
 
 static bool is_plain(const struct tft_event *event, const struct tft_site *site)
 {
-	return event->type == TFT_EVENT_SLICE && site->kind != TFT_KIND_STEP &&
+	return !event->stack && event->type == TFT_EVENT_SLICE && site->kind != TFT_KIND_STEP &&
 	       !event->correlation && !event->unfinished && !event->background && !event->async &&
 	       !event->arg_count && !site->arg_count;
 }
@@ -286,7 +277,7 @@ static void add_args(struct tft_details *details, const struct tft_event *event,
 
 	tft_extend(&details->args, MAX_OWN_ARGS + (size_t)site->arg_count + event->arg_count);
 	description->args = details->args.items;
-	description->arg_count = own_count = add_own(details, event, site->kind == TFT_KIND_STEP);
+	description->arg_count = own_count = add_own(details, event, site->kind);
 	add_foreign(details, description, event->args, event->arg_count);
 	add_foreign(details, description, site->args, site->arg_count);
 	if (may_clash(description, own_count))

@@ -178,6 +178,18 @@ const char *tft_kind_category(enum tft_kind kind)
 	return categories[kind < TFT_KIND_COUNT ? kind : TFT_KIND_OTHER];
 }
 
+const char *tft_kind_variant(enum tft_kind kind)
+{
+	static const char *const names[TFT_KIND_COUNT] = {
+		[TFT_KIND_SESSION_RUN] = "session", [TFT_KIND_FUNCTION_RUN] = "function",
+		[TFT_KIND_EAGER_RUN] = "eager",     [TFT_KIND_TRACING] = "tracing",
+		[TFT_KIND_GRAPPLER] = "grappler",   [TFT_KIND_XLA_COMPILE] = "xla",
+		[TFT_KIND_PYTHON] = "python",
+	};
+
+	return names[kind] ? names[kind] : "";
+}
+
 const char *tft_phase_name(enum tft_phase phase)
 {
 	static const char *const names[] = {

@@ -174,6 +174,8 @@ const char *tft_source_property(const struct tft_source *source, const char *key
 void tft_source_shift(struct tft_trace *trace, uint32_t index, int64_t by);
 
 const char *tft_kind_category(enum tft_kind kind);
+/* Tells apart the kinds that share a category: "session", "eager". Else "". */
+const char *tft_kind_variant(enum tft_kind kind);
 const char *tft_phase_name(enum tft_phase phase);
 /* Whether it is Python code outside TensorFlow, Keras, installed packages and Python itself. */
 bool tft_frame_is_users(const struct tft_frame *frame);

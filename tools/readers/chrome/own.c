@@ -77,18 +77,6 @@ void tft_import_own_sources(struct tft_import *import, const cJSON *metadata)
 	}
 }
 
-static const char *tft_kind_variant(enum tft_kind kind)
-{
-	static const char *const names[TFT_KIND_COUNT] = {
-		[TFT_KIND_SESSION_RUN] = "session", [TFT_KIND_FUNCTION_RUN] = "function",
-		[TFT_KIND_EAGER_RUN] = "eager",     [TFT_KIND_TRACING] = "tracing",
-		[TFT_KIND_GRAPPLER] = "grappler",   [TFT_KIND_XLA_COMPILE] = "xla",
-		[TFT_KIND_PYTHON] = "python",
-	};
-
-	return names[kind] ? names[kind] : "";
-}
-
 static enum tft_kind take_kind(struct tft_import_item *item)
 {
 	const char *name = tft_json_text_or(tft_json_get(item->args, "kind"), "");
