@@ -36,6 +36,7 @@ static const struct {
 	{ VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES, PRIVILEGES,
 	  "enable profiling for this virtual GPU" },
 	{ CUPTI_ERROR_NOT_INITIALIZED, MISMATCH, NAME_ANOTHER },
+	{ CUPTI_ERROR_UNKNOWN, MISMATCH, NAME_ANOTHER },
 	{ CUPTI_ERROR_NOT_COMPATIBLE, MISMATCH, NAME_ANOTHER },
 	{ CUPTI_ERROR_INVALID_DEVICE, MISMATCH, NAME_ANOTHER },
 };
@@ -45,6 +46,7 @@ void tft_cupti_explain(CUptiResult error, char *why, size_t size)
 	const char *cause = "CUPTI failed";
 	const char *remedy = NAME_ANOTHER;
 	const char *name = NULL;
+	char number[32];
 
 	for (size_t i = 0; i < TFT_COUNT_OF(explanations); i++) {
 		if (explanations[i].error == (int)error) {
@@ -53,17 +55,21 @@ void tft_cupti_explain(CUptiResult error, char *why, size_t size)
 		}
 	}
 	tft_cupti.GetResultString(error, &name);
-	snprintf(why, size, "%s (%s from %s); %s", cause, name ?: "an unknown error",
-	         tft_cupti.path, remedy);
+	snprintf(number, sizeof(number), "error %d", (int)error);
+	snprintf(why, size, "%s (%s from %s); %s", cause, name ?: number, tft_cupti.path, remedy);
 }
 
-static void explain_absence(const struct tft_cupti_search *search, char *why, size_t size)
+static void explain_absence(const struct tft_cupti_search *search, int driver_version, char *why,
+                            size_t size)
 {
 	int major = search->runtime_major ?: search->driver_major;
-	char package[32] = "nvidia-cuda-cupti";
+	char package[64] = "nvidia-cuda-cupti";
 
 	if (major == 11 || major == 12)
 		snprintf(package, sizeof(package), "nvidia-cuda-cupti-cu%d", major);
+	else if (search->driver_major == 13) /* pip's choice could be newer than the driver */
+		snprintf(package, sizeof(package), "'nvidia-cuda-cupti<13.%d'",
+		         driver_version % 1000 / 10 + 1);
 	if (search->error[0])
 		snprintf(why, size, "CUPTI would not load (%.600s); " NAME_ANOTHER, search->error);
 	else
@@ -92,12 +98,13 @@ int tft_cupti_load(int driver_version, char *why, size_t size)
 	static struct tft_cupti_search search;
 	struct link_map *module;
 	const char *missing;
+	CUptiResult result;
 	int err;
 
 	search.driver_major = driver_version / 1000;
 	err = tft_cupti_search(&search, tft_options.cupti_path);
 	if (err) {
-		explain_absence(&search, why, size);
+		explain_absence(&search, driver_version, why, size);
 		return err;
 	}
 	tft_cupti.path =
@@ -109,8 +116,13 @@ int tft_cupti_load(int driver_version, char *why, size_t size)
 		         tft_cupti.path, missing);
 		return -ENOSYS;
 	}
-	if (tft_cupti.GetVersion(&tft_cupti.version) != CUPTI_SUCCESS ||
-	    tft_cupti.version < TFT_CUPTI_OLDEST || tft_cupti.version >= TFT_CUPTI_TOO_NEW) {
+	/* The newest ones need the driver even for this. */
+	result = tft_cupti.GetVersion(&tft_cupti.version);
+	if (result != CUPTI_SUCCESS) {
+		tft_cupti_explain(result, why, size);
+		return -EIO;
+	}
+	if (tft_cupti.version < TFT_CUPTI_OLDEST || tft_cupti.version >= TFT_CUPTI_TOO_NEW) {
 		snprintf(why, size,
 		         "%s has CUPTI's API version %u, which is not of CUDA %d to %d; set "
 		         "TFTRACE_CUPTI_PATH to one that is",

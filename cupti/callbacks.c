@@ -16,7 +16,7 @@
 #define ID_LIMIT 2048
 
 static uint32_t sites[ID_LIMIT];
-static __thread struct tft_span unwrapped __attribute__((tls_model("initial-exec")));
+static __thread struct tft_span unwrapped TFT_FAST_TLS;
 
 static bool gives_work(const char *name)
 {

@@ -12,7 +12,7 @@
 #include "writer/define.h"
 
 /* The newest version of the driver's API that the table has been checked against. */
-#define TFT_CUDA_KNOWN_VERSION 13000
+#define TFT_CUDA_KNOWN_VERSION 13050
 
 enum tft_cuda_role {
 	TFT_CUDA_ON_HOST,    /* nothing shows on a device */
@@ -68,6 +68,7 @@ struct tft_cuda_call {
 	X(cuLaunchKernelEx, , 11060, LAUNCH_EX, )                                              \
 	X(cuLaunchCooperativeKernel, , 9000, LAUNCH, )                                         \
 	X(cuLaunchCooperativeKernelMultiDevice, , 9000, ON_DEVICE, )                           \
+	X(cuLaunchHostFunc, _v2, 13010, ON_HOST, STREAM(0))                                    \
 	X(cuLaunchHostFunc, , 10000, ON_HOST, STREAM(0))                                       \
 	X(cuGraphLaunch, , 10000, ON_DEVICE, STREAM(1))                                        \
 	X(cuGraphUpload, , 11010, ON_HOST, STREAM(1))                                          \
@@ -99,6 +100,8 @@ struct tft_cuda_call {
 	X(cuMemcpy2DAsync, _v2, 3020, ON_DEVICE, SIZE(COPY_2D, 0, 1) STREAM(1))                \
 	X(cuMemcpy3DAsync, _v2, 3020, ON_DEVICE, SIZE(COPY_3D, 0, 1) STREAM(1))                \
 	X(cuMemcpy3DPeerAsync, , 4000, ON_DEVICE, SIZE(COPY_3D, 0, 1) STREAM(1))               \
+	X(cuMemcpyWithAttributesAsync, , 13020, ON_DEVICE, BYTES(2) STREAM(4))                 \
+	X(cuMemcpy3DWithAttributesAsync, , 13020, ON_DEVICE, STREAM(2))                        \
 	X(cuMemcpyBatchAsync, _v2, 13000, ON_DEVICE, SIZE(BATCH, 2, 1) STREAM(7))              \
 	X(cuMemcpyBatchAsync, , 12080, ON_DEVICE, SIZE(BATCH, 2, 1) STREAM(8))                 \
 	X(cuMemcpy3DBatchAsync, _v2, 13000, ON_DEVICE, STREAM(3))                              \

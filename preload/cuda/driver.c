@@ -26,7 +26,7 @@ struct frame {
 	int correlation_at; /* -1 unless the slice awaits CUPTI's id */
 };
 
-static __thread struct frame *current __attribute__((tls_model("initial-exec")));
+static __thread struct frame *current TFT_FAST_TLS;
 
 static enum {
 	IDLE,

@@ -19,7 +19,7 @@ endif
 $(STANDIN_DRIVER): tests/cuda/standin/driver.c tests/cuda/standin/device.c \
 		tests/cuda/standin/driver.map $(CUDA_TEST_HEADERS)
 	@mkdir -p $(@D)
-	$(CUDA_TEST_COMPILE) -O1 -g0 -shared -fPIC -Wl,-soname,$(@F),-Bsymbolic \
+	$(CUDA_TEST_COMPILE) -O1 -shared -fPIC -Wl,-soname,$(@F),-Bsymbolic \
 		-Wl,--version-script=$(filter %.map,$^) -o $@ $(filter %.c,$^) -lpthread
 
 $(CUDA_TESTS)/cupti/libcupti.so.13: tests/cuda/standin/cupti.c tests/cuda/standin/replay.c \
@@ -43,11 +43,20 @@ $(CUDA_TESTS)/launch_op.o $(CUDA_TESTS)/capture.o: BASE_FLAGS += $(CUDA_FLAGS) -
 
 .PHONY: gpu-check gpu-kit
 GPU_CHECK_OUT ?= $(BUILD)/gpu-check
+GPU_CHECK_NEEDS := all $(CUDA_TESTS)/capture.o
+GPU_KIT_LIBRARIES = $(BUILD)/tftrace $(shell $(CC) -print-file-name=libunwind.so.8)
 
-gpu-kit: all $(CUDA_TESTS)/capture.o ## prepare the build to be copied to a GPU machine that cannot build it
+gpu-kit: $(GPU_CHECK_NEEDS) ## prepare the build for a GPU machine that cannot build it
 	@mkdir -p $(BUILD)/gpu-kit
-	cp -L $$(ldd $(BUILD)/tftrace | awk '/protobuf-c|cjson|unwind/ { print $$3 }') $(BUILD)/gpu-kit
+	cp -L $(filter %.so.8,$(GPU_KIT_LIBRARIES)) $(BUILD)/gpu-kit
+	cp -L $$(ldd $(GPU_KIT_LIBRARIES) | awk '/protobuf-c|cjson|lzma/ && NF > 1 { print $$3 }') \
+		$(BUILD)/gpu-kit
 
-# A kit is used as it is: its machine may lack what the build needs.
-gpu-check: $(if $(wildcard $(BUILD)/gpu-kit),,all $(CUDA_TESTS)/capture.o) ## check tftrace on a real GPU
-	PYTHONPATH=tests $(PYTHON) tests/cuda/gpu_check.py --build $(BUILD) --out $(GPU_CHECK_OUT) $(GPU_CHECK_ARGS)
+# Where the build's tools are missing, a kit is used as it is.
+ifneq ($(wildcard $(BUILD)/gpu-kit),)
+GPU_CHECK_NEEDS := $(if $(shell command -v $(PROTOC_C)),$(GPU_CHECK_NEEDS))
+endif
+
+gpu-check: $(GPU_CHECK_NEEDS) ## check tftrace on a real GPU
+	PYTHONPATH=tests $(PYTHON) tests/cuda/gpu_check.py --build $(BUILD) --out $(GPU_CHECK_OUT) \
+		$(GPU_CHECK_ARGS)

@@ -56,6 +56,16 @@ CUresult old_batch(CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttri
 CUresult old_batch_3d(size_t, CUDA_MEMCPY3D_BATCH_OP *, size_t *, unsigned long long,
                       CUstream) __asm__("cuMemcpy3DBatchAsync");
 
+/* And those of later headers. */
+#if CUDA_VERSION < 13010
+CUresult cuLaunchHostFunc_v2(CUstream, CUhostFn, void *, unsigned);
+#endif
+#if CUDA_VERSION < 13020
+CUresult cuMemcpyWithAttributesAsync(CUdeviceptr, CUdeviceptr, size_t, CUmemcpyAttributes *,
+                                     CUstream);
+CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream);
+#endif
+
 static const char *route = "";
 static void *driver;
 static char host[64];
@@ -136,7 +146,8 @@ static void launch(void)
 	     STREAM, NULL);
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 	CALL(cuLaunchCooperativeKernelMultiDevice, "", NULL, 0, 1);
-	CALL(cuLaunchHostFunc, ON, STREAM, NULL, host);
+	CALL_AS("cuLaunchHostFunc", cuLaunchHostFunc, 10000, ON, STREAM, NULL, host);
+	CALL_AS("cuLaunchHostFunc", cuLaunchHostFunc_v2, 13010, ON, STREAM, NULL, host, 1);
 	CALL_AS("cuGraphInstantiate", cuGraphInstantiate_v2, 11000, "", &graph, NULL, NULL, host,
 	        9);
 	CALL(cuGraphInstantiateWithFlags, "", &graph, NULL, 1);
@@ -189,6 +200,10 @@ static void copy_shapes(void)
 	CALL(cuMemcpyBatchAsync, BYTES(123) ON, NULL, NULL, sizes, 3, NULL, NULL, 1, STREAM);
 	CALL_AS("cuMemcpyBatchAsync", old_batch, 12080, BYTES(120) ON, NULL, NULL, sizes, 2, NULL,
 	        NULL, 1, sizes, STREAM);
+	CALL_AS("cuMemcpyWithAttributesAsync", cuMemcpyWithAttributesAsync, 13020, BYTES(29) ON, 1,
+	        2, 29, NULL, STREAM);
+	CALL_AS("cuMemcpy3DWithAttributesAsync", cuMemcpy3DWithAttributesAsync, 13020, ON, NULL, 1,
+	        STREAM);
 	CALL(cuMemcpy3DBatchAsync, ON, 1, NULL, 2, STREAM);
 	CALL_AS("cuMemcpy3DBatchAsync", old_batch_3d, 12080, ON, 1, NULL, sizes, 2, STREAM);
 }

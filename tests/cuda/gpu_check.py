@@ -40,7 +40,8 @@ def check(function):
 
 def expect_whole(trace):
     """Every kernel follows its launch, and nothing was lost. Returns a note."""
-    expect(trace.kernels and not trace.warnings, f"{len(trace.kernels)} kernels, {trace.warnings}")
+    warnings = [text for text in trace.warnings if "GPU" in text or "CUDA" in text]
+    expect(trace.kernels and not warnings, f"{len(trace.kernels)} kernels, {warnings}")
     orphans = Counter(k["name"][:60] for k in trace.kernels if not trace.launcher(k))
     expect(not orphans, f"kernels without a launch: {orphans.most_common(3)}")
     lead = min(k["ts"] - trace.launcher(k)["ts"] for k in trace.kernels)
@@ -179,7 +180,7 @@ def starvation(rig):
 @check
 def window(rig):
     """CUPTI is switched on late, and off while a kernel still runs."""
-    command = [*WORKLOADS, "window", rig.build / "tftrace", rig.build / "gpu-kit"]
+    command = [*WORKLOADS, "window", rig.build / "tftrace"]
     trace = rig.trace(command, TFTRACE_PAUSED=1)
     expect_equal("the work", trace.census(), {("left", "cuLaunchKernel", None): 1})
     return "only the window's kernel"

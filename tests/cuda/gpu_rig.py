@@ -46,6 +46,8 @@ class Rig:
         self.deadline = time.monotonic() + TOTAL_SECONDS
         self.recordings = 0
         self.stderr = ""
+        folders = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(build / "gpu-kit")])
+        self.environment = {**os.environ, "LD_LIBRARY_PATH": ":".join(folders)}
 
     def run(self, command, status=0, **settings):
         """Returns the program's stdout. Its stderr is kept, and goes to the log."""
@@ -54,7 +56,7 @@ class Rig:
         command = [str(word) for word in command]
         with subprocess.Popen(
             command,
-            env={**os.environ, **{key: str(value) for key, value in settings.items()}},
+            env={**self.environment, **{key: str(value) for key, value in settings.items()}},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -85,7 +87,7 @@ class Rig:
         stdout = self.record(command, **options)
         said = self.stderr
         convert = [self.build / "tftrace", "convert", self.folder, "-o", "-"]
-        trace = GpuTrace(json.loads(self.run(convert, LD_LIBRARY_PATH=self.build / "gpu-kit")))
+        trace = GpuTrace(json.loads(self.run(convert)))
         trace.stdout, trace.stderr = stdout, said
         return trace
 

@@ -95,6 +95,22 @@ def test_kernels_lead_back_to_the_thread_that_launched_them(tmp_path):
         )
 
 
+def test_threads_that_start_cuda_together_lose_no_kernel(tmp_path):
+    script = f"""if True:
+        import runpy, threading
+        Gpu, barrier = runpy.run_path({str(standins.WORKLOADS[-1])!r})["Gpu"], threading.Barrier(8)
+        def work():
+            barrier.wait()
+            gpu = Gpu()
+            gpu.launch(gpu.left)
+            gpu.cuCtxSynchronize()
+        for _ in range(8):
+            threading.Thread(target=work).start()"""
+    run = standins.Run([*standins.WORKLOADS[:-1], "-c", script], tmp_path / "recording")
+    assert run.census() == {("left", "cuLaunchKernel", None): 8}
+    assert len(run.named("cuInit")) == 8
+
+
 def test_a_launch_that_passed_the_wrappers_still_has_a_slice(tmp_path):
     run = workload(tmp_path, "privately")
     assert run.census() == {("left", "cuLaunchKernel", None): 1}
@@ -134,6 +150,7 @@ NOT_FOUND = {"TFTRACE_CUPTI_PATH": None, "STANDIN_DRIVER_VERSION": 10020}
         (NOT_FOUND, "no CUPTI for this driver", "pip install nvidia-cuda-cupti"),
         ({"TFTRACE_CUPTI_PATH": "/absent.so"}, "/absent.so", "TFTRACE_CUPTI_PATH"),
         ({"TFTRACE_CUPTI_PATH": DRIVER}, "lacks cuptiGetVersion", "TFTRACE_CUPTI_PATH"),
+        ({"STANDIN_CUPTI_VERSION": 0}, "error 999", "TFTRACE_CUPTI_PATH"),
         ({"STANDIN_CUPTI_VERSION": 12}, "API version 12,", "TFTRACE_CUPTI_PATH"),
         ({"STANDIN_CUPTI_VERSION": 140000}, "API version 140000", "TFTRACE_CUPTI_PATH"),
         ({"STANDIN_SUBSCRIBE_ERROR": 35}, "INSUFFICIENT_PRIVILEGES", "CAP_SYS_ADMIN"),

@@ -52,10 +52,13 @@ def test_every_call_arrives_unchanged_and_gets_its_slice(tmp_path, program, rout
 
 
 def test_the_table_has_every_generation_that_the_headers_know():
-    typedefs = (standins.Wheels(13).root / "cu13/include/cudaTypedefs.h").read_text()
+    headers = standins.Wheels(13).root / "cu13/include"
+    version = int(re.search(r"define CUDA_VERSION (\d+)", (headers / "cuda.h").read_text())[1])
+    typedefs = (headers / "cudaTypedefs.h").read_text()
     ours, theirs = defaultdict(set), defaultdict(set)
     for name, _, since, _ in TABLE:
-        ours[name].add(int(since))
+        if int(since) <= version:
+            ours[name].add(int(since))
     for name, since in re.findall(r"\*PFN_(\w+)_v(\d+)\)", typedefs):
         if name in ours and int(since) >= min(ours[name]):
             theirs[name].add(int(since))

@@ -157,11 +157,11 @@ def killed(gpu, seconds):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def window(gpu, tftrace, libraries=""):
+def window(gpu, tftrace):
     """Started paused, it records one launch. That kernel is still running at the next."""
 
     def tell(command):
-        settings = {"LD_LIBRARY_PATH": libraries, "TFTRACE_OUT": os.environ["TFTRACE_OUT"]}
+        settings = {**os.environ, "LD_PRELOAD": ""}
         subprocess.run([tftrace, command, str(os.getpid())], env=settings, check=True)
 
     gpu.launch(gpu.spin)

@@ -4,7 +4,7 @@
  * Built with REAL_PARSER and linked to NVIDIA's library, it leaves the walking of buffers to that.
  * It aborts the process on a use that the real one is documented to punish.
  *
- *   STANDIN_CUPTI_VERSION                        what cuptiGetVersion says
+ *   STANDIN_CUPTI_VERSION                        what cuptiGetVersion says; 0 makes it fail
  *   STANDIN_SUBSCRIBE_ERROR, STANDIN_ENABLE_ERROR  what those calls return
  *   STANDIN_KEEP                                 how many records it keeps before it drops the rest
  *   STANDIN_REPLAY                               a capture to play at the forced flush
@@ -325,7 +325,7 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
 	*version = standin_setting("STANDIN_CUPTI_VERSION", CUPTI_API_VERSION);
-	return CUPTI_SUCCESS;
+	return *version ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)

@@ -187,7 +187,8 @@ static int give_int(uintptr_t into, int value)
 
 static int give_kernel(uintptr_t into, const char *text, bool is_function)
 {
-	struct kernel *kernel = &kernels[kernel_count++ % KERNEL_LIMIT];
+	struct kernel *kernel =
+		&kernels[__atomic_fetch_add(&kernel_count, 1, __ATOMIC_RELAXED) % KERNEL_LIMIT];
 
 	/* Names are never freed: CUPTI's records point to them. */
 	*kernel = (struct kernel){ strdup(text), is_function };
