@@ -64,10 +64,14 @@ def helper(x):
 
 @tf.function
 def branches(x, count):
-    for _ in tf.range(count):
-        x = tf.math.tan(x)  # at loop_tan
-    if tf.reduce_sum(x) > -1e9:
-        x = tf.math.atan(x)  # at branch_atan
+    def body(i, y):
+        return i + 1, tf.math.tan(y)  # at loop_tan
+
+    def branch():
+        return tf.math.atan(looped)  # at branch_atan
+
+    _, looped = tf.while_loop(lambda i, _: i < count, body, (0, x))
+    x = tf.cond(tf.reduce_sum(x) > -1e9, branch, lambda: x)
     return helper(x)  # at call_helper
 
 
