@@ -10,7 +10,7 @@
 #include "preload/python/frames.h"
 #include "preload/python/interpreter.h"
 #include "preload/python/sampler.h"
-#include "writer/define.h"
+#include "preload/python/traces.h"
 
 /* A stack's id, by the hash of its instructions. */
 static struct tft_memo known_stacks;
@@ -59,6 +59,8 @@ uint32_t tft_stack_of_run(bool eager_op)
 	uint64_t key = tft_mix(python, detail);
 	struct tft_memo_value id;
 
+	if (python && !eager_op)
+		tft_trace_see_run();
 	if (tft_options.stacks)
 		return mixed_stack(python);
 	/* In a Python that cannot be read, the interpreter's frames would tell nothing. */

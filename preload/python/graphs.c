@@ -225,14 +225,7 @@ static void attach(void)
 	define_feature("tracing", found);
 }
 
-static bool wanted(void)
-{
-	tft_py_find();
-	return tft_py_state() == TFT_PY_READY || tft_py_state() == TFT_PY_UNPROVEN;
-}
-
 struct tft_family tft_origins_family = {
-	.wanted = wanted,
 	.symbols = symbols,
 	.symbol_count = SYMBOL_COUNT,
 	.attach = attach,

@@ -22,6 +22,7 @@ static const struct {
 	{ "/python/framework/", "__init__", TFT_PY_CONSTRUCTS },
 	{ "/framework/func_graph.py", "func_graph_from_py_func", TFT_PY_MAKES_GRAPH },
 	{ "/python/eager/", "_maybe_define_function", TFT_PY_TRACES },
+	{ "/python/eager/", "_initialize", TFT_PY_INITIALIZES },
 	{ "/python/eager/execute.py", "quick_execute execute_with_cancellation", TFT_PY_EXECUTES },
 	{ "/python/client/session.py", "_call_tf_sessionrun __call__", TFT_PY_EXECUTES },
 	{ "/python/eager/", NULL, TFT_PY_EAGER },
@@ -93,11 +94,19 @@ enum tft_py_owner tft_py_owner_of(const char *file)
 	return inside_python(file) || strstr(file, "<frozen ") ? TFT_PY_STANDARD : TFT_PY_USER;
 }
 
+/* NumPy, attrs, namedtuple and dataclass compile code that would pass for the user's. */
+static bool is_compiled_by_library(const char *file, const char *function)
+{
+	static const char methods[] = "<lambda> __new__ __init__ __eq__ __hash__ __repr__";
+
+	if (!strcmp(file, "<string>"))
+		return lists(methods, function, strlen(function));
+	return lists("<__array_function__ <attrs", file, strcspn(file, " "));
+}
+
 enum tft_py_role tft_py_role_of(enum tft_py_owner owner, const char *file, const char *function)
 {
-	/* The methods that namedtuple and dataclass compile are not the user's. */
-	if (!strcmp(file, "<string>") &&
-	    lists("<lambda> __new__ __init__ __eq__ __hash__ __repr__", function, strlen(function)))
+	if (is_compiled_by_library(file, function))
 		return TFT_PY_HIDDEN;
 	if (owner != TFT_PY_FRAMEWORK && owner != TFT_PY_STANDARD)
 		return TFT_PY_PLAIN;

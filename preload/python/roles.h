@@ -23,6 +23,7 @@ enum tft_py_role {
 	TFT_PY_CONSTRUCTS,
 	TFT_PY_MAKES_GRAPH, /* has the name of its graph in its local `name` */
 	TFT_PY_TRACES,      /* a tf.function that found no trace to fit its arguments */
+	TFT_PY_INITIALIZES, /* a tf.function's first call, which may create variables */
 	TFT_PY_EXECUTES,
 	TFT_PY_EAGER, /* the rest of tf.function's machinery */
 	TFT_PY_DATASET,

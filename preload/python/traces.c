@@ -24,12 +24,14 @@ struct open_trace {
 	uint32_t stack;
 	uint32_t resumptions;
 	bool recorded;
-	bool for_export;
+	unsigned roles; /* of the frames that asked for it */
 };
 
 struct past_trace {
 	uint64_t function; /* a hash */
 	uint64_t end;
+	int64_t runs; /* tft_function_runs less the initialisers, when it ended */
+	bool initial;
 	char shapes[TFT_SIGNATURE_SIZE];
 };
 
@@ -38,10 +40,9 @@ static pthread_once_t preparing = PTHREAD_ONCE_INIT;
 /* All under the lock. In both tables the oldest entry gives way. */
 static struct open_trace open_traces[OPEN_TRACES];
 static struct past_trace past_traces[REMEMBERED_FUNCTIONS];
-/* The trace that ended last, and the last that created variables. */
-static struct interval {
-	uint64_t start, end;
-} latest, creating;
+static int64_t initializers;
+
+uint64_t tft_function_runs;
 
 static void after_fork_in_child(void)
 {
@@ -76,20 +77,25 @@ static void skip_frames(struct tft_py_walk *walk, unsigned roles)
 }
 
 /* Whether the graph is being made by tf.function itself, for any caller but tf.data. */
-static bool is_function_trace(bool *for_export)
+static bool is_function_trace(void)
 {
 	struct tft_py_walk walk = tft_py_walk_own();
-	bool traces;
 
 	skip_frames(&walk, ROLE(TFT_PY_CONSTRUCTS) | ROLE(TFT_PY_MAKES_GRAPH) | ROLE(TFT_PY_EAGER));
 	if (walk.frame.role != TFT_PY_TRACES)
 		return false;
-	skip_frames(&walk, ROLE(TFT_PY_EAGER) | ROLE(TFT_PY_TRACES));
-	traces = walk.frame.role != TFT_PY_DATASET;
-	if (walk.frame.role != TFT_PY_EXPORTS)
-		skip_frames(&walk, ~ROLE(TFT_PY_EXPORTS));
-	*for_export = walk.frame.role == TFT_PY_EXPORTS;
-	return traces;
+	skip_frames(&walk, ROLE(TFT_PY_EAGER) | ROLE(TFT_PY_TRACES) | ROLE(TFT_PY_INITIALIZES));
+	return walk.frame.role != TFT_PY_DATASET;
+}
+
+static unsigned roles_on_stack(void)
+{
+	struct tft_py_walk walk = tft_py_walk_own();
+	unsigned roles = 0;
+
+	while (tft_py_walk_next_untranslated(&walk))
+		roles |= ROLE(walk.frame.role);
+	return roles;
 }
 
 /* Under the lock. */
@@ -115,9 +121,12 @@ void tft_trace_begin(const void *graph)
 		.recorded = tft_recording(),
 	};
 	struct open_trace *oldest = open_traces;
-	bool traces = is_function_trace(&trace.for_export);
+	bool traces = is_function_trace();
 
-	trace.stack = traces ? tft_py_define_stack(TFT_PY_ALL) : 0;
+	if (traces) {
+		trace.stack = tft_py_define_stack(TFT_PY_ALL);
+		trace.roles = roles_on_stack();
+	}
 	take_lock();
 	/* A trace that raised may have left this address behind. */
 	take_open_trace(graph);
@@ -153,27 +162,24 @@ static struct past_trace replace_past_trace(const struct past_trace *trace)
 }
 
 /*
- * Whether the trace repeats an earlier one that could have served. A function that creates
- * variables is always traced twice, with two of TensorFlow's own in between.
+ * Whether the trace repeats an earlier one. A function that creates variables is always traced
+ * twice before it first runs, and then only TensorFlow's own initialiser may run in between.
  */
-static bool is_retrace(const char *name, struct interval when, const struct past_trace *trace,
-                       char *changed)
+static bool is_retrace(const char *name, struct past_trace *trace, char *changed)
 {
-	bool initializes = !strcmp(name, "initialize_variables");
 	struct past_trace before = { .end = 0 };
-	bool expected;
 
 	take_lock();
-	if (initializes)
-		creating = latest;
+	trace->runs = (int64_t)__atomic_load_n(&tft_function_runs, __ATOMIC_RELAXED) - initializers;
+	if (!strcmp(name, "initialize_variables"))
+		initializers++;
 	else if (strcmp(name, "fn_with_cond") != 0)
 		before = replace_past_trace(trace);
-	latest = when;
-	expected = before.end >= creating.start && before.end <= creating.end;
 	pthread_mutex_unlock(&lock);
-	if (before.end)
-		tft_describe_change(before.shapes, trace->shapes, changed);
-	return before.end && (changed[0] || !expected);
+	if (!before.end)
+		return false;
+	tft_describe_change(before.shapes, trace->shapes, changed);
+	return changed[0] || !before.initial || trace->runs > before.runs;
 }
 
 static void write_slice(const char *name, const struct open_trace *open,
@@ -212,10 +218,10 @@ void tft_trace_end(const char *function, const struct tft_graph_inputs *inputs)
 		function += strlen(NAME_PREFIX);
 	snprintf(name, sizeof(name), "%.*s", (int)tft_length_without_serial(function), function);
 	trace.function = identify_function(name);
+	trace.initial = open.roles & ROLE(TFT_PY_INITIALIZES);
 	tft_describe_inputs(inputs, trace.shapes);
 	/* Saving a model traces many functions of one name. */
-	retrace = !open.for_export &&
-	          is_retrace(name, (struct interval){ open.start, trace.end }, &trace, changed);
+	retrace = !(open.roles & ROLE(TFT_PY_EXPORTS)) && is_retrace(name, &trace, changed);
 	if (open.recorded && tft_recording() && open.resumptions == tft_writer_resumptions())
 		write_slice(name, &open, &trace, changed, retrace);
 }

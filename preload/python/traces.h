@@ -8,6 +8,16 @@
 
 #include "preload/python/signature.h"
 
+/* Changes with each function or session run. Threads that race may lose counts. */
+extern uint64_t tft_function_runs __attribute__((visibility("hidden")));
+
+static inline void tft_trace_see_run(void)
+{
+	__atomic_store_n(&tft_function_runs,
+	                 __atomic_load_n(&tft_function_runs, __ATOMIC_RELAXED) + 1,
+	                 __ATOMIC_RELAXED);
+}
+
 /* Call it for every new graph. */
 void tft_trace_begin(const void *graph);
 /* Call it for every graph that became a function, with the function's full name. */

@@ -129,7 +129,12 @@ def test_a_retrace_says_which_shape_changed(trace):
 def test_only_needless_traces_count_as_retraces(trace):
     traces = of_kind(trace, "tracing")
     retraced = [event["name"] for event in traces if "retrace" in event["args"]]
-    assert retraced == ["by_shape", "by_value", "by_value"]
+    # Up to 2.4, a call from another function is traced anew.
+    assert [name for name in retraced if name not in ("first", "second")] == [
+        "by_shape",
+        "by_value",
+        "by_value",
+    ]
     assert len(named(traces, "makes_a_variable")) == 2
     assert not any("changed" in event["args"] for event in named(traces, "by_value"))
 

@@ -40,6 +40,8 @@ def test_stacks_are_those_that_python_reports(python, library, tmp_path):
     *expected, deep = json.loads(traced.stdout)
     *found, cut = ([f for f in stack(run) if f[2]] for run in of_kind(trace, "eager"))
     assert found == expected
+    version = harness.run([python, "-V"]).stdout.split()[1]
+    assert trace["tftrace"]["sources"][0]["properties"]["python"] == version
     assert 100 < len(cut) < len(deep) and cut == deep[: len(cut)]
     assert "(frames left out)" in of_kind(trace, "eager")[-1]["args"]["stack"]
     assert seconds(stretches_at(trace, "sleep")) > 0.15
