@@ -27,7 +27,7 @@ def record(fault, folder):
     [
         ("slow_map", "input-bound", ["held up by Map", "Prefetch::Map caused"]),
         ("shuffle", "input-bound", ["Shuffle::Map caused", "filled its buffer 3 times"]),
-        ("starved", "cpu-contention", ["(MatMul)", "on 1 core"]),
+        ("starved", "cpu-contention", ["costliest op is MatMul", "on 1 core"]),
         ("generator", "input-bound", ["held up by Generator", "function batches"]),
         ("callback", "python-bound", ["callback", "on_train_batch_end"]),
         ("checkpoints", "checkpoint-bound", ["saves of"]),

@@ -56,8 +56,7 @@ def shuffle():
 
 def starved():
     def augment(x, y):
-        noise = tf.random.normal((768, 768))
-        return x + 1e-9 * tf.reduce_mean(tf.matmul(noise, noise)), y  # starved
+        return x + 1e-9 * tf.reduce_mean(tf.matmul(x, x, transpose_b=True)), y  # starved
 
     # The buffer is never full, so the pipeline works all the time; and it keeps ahead.
     data = dataset(1024, WIDTH).batch(1024).repeat()

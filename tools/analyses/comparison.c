@@ -318,7 +318,8 @@ static double add_steps(struct tft_table *table, const struct tft_side *sides[2]
 
 static struct estimate estimate_run(const struct tft_side *side)
 {
-	int64_t time = main_source(side)->wall - side->budget[TFT_BUDGET_STARTUP];
+	int64_t time = main_source(side)->wall - side->budget[TFT_BUDGET_STARTUP] -
+	               side->budget[TFT_BUDGET_SHUTDOWN];
 
 	return (struct estimate){ (double)time, NAN, NAN };
 }

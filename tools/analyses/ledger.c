@@ -54,7 +54,7 @@ static enum tft_budget_line line_of(const struct tft_ledger *ledger, enum tft_ac
 	if (part == TFT_PART_PYTHON)
 		return TFT_BUDGET_PYTHON;
 	if (activity == TFT_ACTIVITY_NONE)
-		return TFT_BUDGET_UNEXPLAINED;
+		return ledger->has_python ? TFT_BUDGET_SHUTDOWN : TFT_BUDGET_UNEXPLAINED;
 	if (!ledger->step)
 		return TFT_BUDGET_OUTSIDE_STEPS;
 	return phase_lines[ledger->profile->trace->steps.items[ledger->step].phase];

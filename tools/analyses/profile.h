@@ -40,6 +40,7 @@ enum tft_part {
 	X(CHECKPOINT, "checkpoints", "checkpoints")            \
 	X(PYTHON, "python", "callbacks and other Python")      \
 	X(OUTSIDE_STEPS, "outside_steps", "ops outside steps") \
+	X(SHUTDOWN, "shutdown", "shutdown")                    \
 	X(BLIND, "not_recorded", "not recorded")               \
 	X(UNEXPLAINED, "unexplained", "unexplained")
 

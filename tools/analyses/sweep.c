@@ -79,6 +79,7 @@ struct sweep {
 	bool has_steps;
 	const char *cpu_counter;
 	int64_t saving_until;
+uint32_t saved_before; /* the step that followed the last save */
 	int64_t last_end; /* of all that TensorFlow has begun */
 };
 
@@ -332,7 +333,9 @@ static void note_checkpoint(struct sweep *sweep, const struct slice *slice)
 	if (sweep->ledger.starting)
 		return;
 	if (slice->selected && !slice->loop_over) {
-		sweep->evidence->checkpoints.count += sweep->now >= sweep->saving_until;
+		/* A save can be slow enough to pause, but there is hardly a second in one step. */
+sweep->evidence->checkpoints.count += sweep->has_steps ? sweep->saved_before != sweep->ledger.next_step : sweep->now >= sweep->saving_until;
+sweep->saved_before = sweep->ledger.next_step;
 		if (slice->stack)
 			sweep->evidence->checkpoints.stack = slice->stack;
 	}

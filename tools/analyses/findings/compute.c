@@ -62,8 +62,9 @@ static void report_hot(const struct tft_case *facts, const struct tft_group *hot
 	};
 
 	finding.headline =
-		TFT_SAYING(facts, "%s (%s)%s takes %.0f%% of the time", finding.subject, site->name,
-	                   with_gradients ? ", with its gradients," : "", tft_percent(time, whole));
+		TFT_SAYING(facts, "%s (%s)%s takes %.0f%% of the %s", finding.subject, site->name,
+	                   with_gradients ? ", with its gradients," : "", tft_percent(time, whole),
+	                   facts->steady_steps ? "steps' time" : "time");
 	if (facts->steady_steps)
 		finding.text =
 			TFT_SAYING(facts, "That is %s of a mean step of %s, on the wall clock.",

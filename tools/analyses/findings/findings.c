@@ -76,6 +76,7 @@ void tft_find_in_source(struct tft_profile *profile, const struct tft_evidence *
 		.evidence = evidence,
 		.source = source,
 		.work_time = (double)(source->wall - source->budget[TFT_BUDGET_STARTUP] -
+		                      source->budget[TFT_BUDGET_SHUTDOWN] -
 		                      source->budget[TFT_BUDGET_BLIND]),
 	};
 

@@ -12,7 +12,7 @@ struct tft_case {
 	const struct tft_source_profile *source;
 	double steady_time; /* of the steps of every phase, after their warm-up */
 	double steady_steps;
-	double work_time; /* the whole run but for start-up and what was not recorded */
+	double work_time; /* the whole run but for start-up, shutdown and what was not recorded */
 };
 
 #define TFT_RULES(X)        \

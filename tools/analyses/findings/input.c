@@ -160,7 +160,7 @@ void tft_find_input_bound(const struct tft_case *facts)
 
 	if (!tft_worth_saving(wait, INPUT_BOUND_SHARE, whole))
 		return;
-	finding.headline = TFT_SAYING(facts, "%.0f%% of the time is spent waiting for input",
+	finding.headline = TFT_SAYING(facts, "The loop waits for input %.0f%% of its time",
 	                              tft_percent(wait, whole));
 	if (stage)
 		blame_stage(facts, stage, wait, &finding);

@@ -142,10 +142,10 @@ void tft_find_checkpoint_bound(const struct tft_case *facts)
 	if (count < 2 || !tft_worth_saving(time, CHECKPOINT_SHARE, whole))
 		return;
 	finding.location = tft_user_location(facts->trace, evidence->checkpoints.stack);
-	finding.headline = TFT_SAYING(facts, "%.0f%% of the time is spent saving checkpoints",
+	finding.headline = TFT_SAYING(facts, "The loop spends %.0f%% of its time on checkpoints",
 	                              tft_percent(time, whole));
 	finding.text =
-		TFT_SAYING(facts, "The loop stopped for %s saves of %s each, one every %s.",
+		TFT_SAYING(facts, "It stopped for %s saves of %s each, one every %s.",
 	                   TFT_COUNT(count), TFT_TIME(time / count), TFT_TIME(whole / count));
 	tft_finding_add(facts, time, finding);
 }

@@ -2,6 +2,8 @@
 #include "tools/analyses/steps.h"
 #include "tools/analyses/views/views.h"
 
+#define STARVED 0.6
+
 static const struct tft_column budget_columns[] = {
 	TFT_SOURCE_COLUMN,
 	{ "key", NULL, TFT_COLUMN_TEXT, 0 },
@@ -132,6 +134,21 @@ static const char *describe_op_time(const struct tft_profile *profile)
 	                         device_busy_percent(source));
 }
 
+/* An op that runs keeps a core busy, unless something keeps it off one. */
+static const char *describe_cpu(const struct tft_profile *profile)
+{
+	const struct tft_source_profile *source = &profile->sources[profile->main_source];
+	const struct tft_phase_profile *phase = &source->phases[source->main_phase];
+	double wanted = fmin(phase->op_time / (double)phase->total, source->cores);
+
+	if (source->device_busy || !phase->total || !(source->cores_used < STARVED * wanted))
+		return NULL;
+	return tft_intern_format(profile->trace,
+	                         "The steps' ops could have used %.1f cores, but got %.1f. Other "
+	                         "programs may have competed for them.",
+	                         wanted, source->cores_used);
+}
+
 static const char *budget_title(const struct tft_profile *profile)
 {
 	const char *what = profile->options.selection.by_steps ? "selected steps" : "whole run";
@@ -160,6 +177,7 @@ int tft_view_overview(struct tft_section *section, const struct tft_profile *pro
 			add_phase(times, parts, &profile->sources[i], phase);
 		add_source(sources, &profile->trace->sources.items[i], &profile->sources[i]);
 	}
+	sources->note = sources->row_count ? describe_cpu(profile) : NULL;
 	if (times->row_count)
 		parts->note = describe_op_time(profile);
 	else
