@@ -123,7 +123,7 @@ def test_resnet_stages_agree_with_tensorflow(resnet):
 
 
 def test_resnet_kernels_agree_with_tensorflow(resnet):
-    ours = {(row["name"], row["op"]): row for row in harness.report(resnet, "kernels")["rows"]}
+    ours = {(row["name"], row["op_name"]): row for row in harness.report(resnet, "kernels")["rows"]}
     theirs = collections.defaultdict(list)
     for row in summary_of(resnet, "kernel_stats.pb", kernel_stats_pb2.KernelStatsDb).reports:
         theirs[row.name, row.op_name.split(":")[0]].append(row)

@@ -359,6 +359,7 @@ static void gradients_are_traced_to_their_layer(void **state)
 		{ "gradient_tape/model/dense/MatMul", "model/dense/MatMul" },
 		{ "StatefulPartitionedCall/gradient_tape/model/dense/Relu", "model/dense/Relu" },
 		{ "training/SGD/gradients_1/dense/MatMul_grad/MatMul_1", "dense/MatMul_grad" },
+		{ "gradient_tape/dense/MatMul/MatMul_1", "dense/MatMul" },
 		{ "my_gradients/dense/MatMul", "my_gradients/dense/MatMul" },
 	};
 	struct tft_trace *trace = tft_trace_new();
@@ -368,7 +369,7 @@ static void gradients_are_traced_to_their_layer(void **state)
 	for (size_t i = 0; i < TFT_COUNT_OF(names); i++) {
 		assert_string_equal(tft_forward_name(trace, names[i][0], &is_backward),
 		                    names[i][1]);
-		assert_int_equal(is_backward, i < 3);
+		assert_int_equal(is_backward, i < 4);
 	}
 	tft_trace_free(trace);
 }

@@ -69,6 +69,15 @@ void tft_group_kind(struct tft_groups *groups, const struct tft_profile *profile
 	}
 }
 
+/* A gradient can lie in a scope that is named after its op: "MatMul_grad/a", "MatMul/MatMul_1". */
+static bool is_forward_op(const char *scope, const char *rest)
+{
+	if (!fnmatch("*_grad?(_+([0-9]))", scope, FNM_EXTMATCH))
+		return true;
+	return !strchr(rest, '/') && (!strncmp(rest, scope, strlen(scope)) ||
+	                              !fnmatch("@(convolution|MaxPool2d)*", scope, FNM_EXTMATCH));
+}
+
 const char *tft_forward_name(struct tft_trace *trace, const char *node, bool *is_backward)
 {
 	char *parts = tft_format("%s", node), *rest = parts, *part;
@@ -81,8 +90,7 @@ const char *tft_forward_name(struct tft_trace *trace, const char *node, bool *is
 		    !fnmatch("@(gradient_tape|gradients)?(_+([0-9]))", part, FNM_EXTMATCH)) {
 			*is_backward = true;
 			end = name;
-		} else if (rest && *is_backward &&
-		           !fnmatch("*_grad?(_+([0-9]))", part, FNM_EXTMATCH)) {
+		} else if (rest && *is_backward && is_forward_op(part, rest)) {
 			end = stpcpy(end, part);
 			break;
 		} else if (!rest || fnmatch("*PartitionedCall*", part, 0)) {

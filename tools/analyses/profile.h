@@ -29,19 +29,19 @@ enum tft_part {
 };
 
 /* The lines of a run's budget.   id, key, title */
-#define TFT_BUDGET(X)                                          \
-	X(STARTUP, "startup", "start-up")                      \
-	X(COMPILE, "compilation", "compilation")               \
-	X(TRAIN, "training", "training")                       \
-	X(STEPS, "steps", "steps")                             \
-	X(INPUT, "input_wait", "input wait")                   \
-	X(EVAL, "evaluation", "evaluation")                    \
-	X(PREDICT, "prediction", "prediction")                 \
-	X(CHECKPOINT, "checkpoints", "checkpoints")            \
-	X(PYTHON, "python", "callbacks and other Python")      \
-	X(OUTSIDE_STEPS, "outside_steps", "ops outside steps") \
-	X(SHUTDOWN, "shutdown", "shutdown")                    \
-	X(BLIND, "not_recorded", "not recorded")               \
+#define TFT_BUDGET(X)                                            \
+	X(STARTUP, "startup", "start-up")                        \
+	X(COMPILE, "compilation", "compilation")                 \
+	X(TRAIN, "training", "training")                         \
+	X(STEPS, "steps", "steps")                               \
+	X(INPUT, "input_wait", "input wait")                     \
+	X(EVAL, "evaluation", "evaluation")                      \
+	X(PREDICT, "prediction", "prediction")                   \
+	X(CHECKPOINT, "checkpoints", "checkpoints")              \
+	X(PYTHON, "python", "callbacks and other Python")        \
+	X(OUTSIDE_STEPS, "outside_steps", "calls outside steps") \
+	X(SHUTDOWN, "shutdown", "shutdown")                      \
+	X(BLIND, "not_recorded", "not recorded")                 \
 	X(UNEXPLAINED, "unexplained", "unexplained")
 
 enum tft_budget_line {

@@ -2,8 +2,8 @@
 #include "tools/analyses/findings/findings.h"
 
 #define COMPILE_SHARE 0.10
-/* A last, smaller batch in training and in validation is no fault. */
-#define FEWEST_REPEATS 3
+/* A last, smaller batch in training and in validation is no fault: it can cause this many. */
+#define HARMLESS_REPEATS 4
 
 static void find_repeats(const struct tft_case *facts, const struct tft_compilations *group)
 {
@@ -45,7 +45,11 @@ static void find_repeats(const struct tft_case *facts, const struct tft_compilat
 void tft_find_compilations(const struct tft_case *facts)
 {
 	tft_for_each(group, &facts->evidence->compilations) {
-		if (group->kind != TFT_KIND_GRAPPLER && group->repeats >= FEWEST_REPEATS)
+		bool in_most_steps =
+			group->repeats > 2 && 2 * (double)group->repeats > facts->steady_steps;
+
+		if (group->kind != TFT_KIND_GRAPPLER &&
+		    (group->repeats > HARMLESS_REPEATS || in_most_steps))
 			find_repeats(facts, group);
 	}
 }

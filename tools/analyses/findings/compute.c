@@ -5,7 +5,7 @@
 #include "tools/analyses/groups.h"
 
 #define HOT_OP_SHARE 0.50
-#define HOT_LAYER_SHARE 0.80 /* with its gradients */
+#define HOT_LAYER_SHARE 0.75 /* with its gradients */
 #define LAUNCH_SHARE 0.30
 #define LONGEST_SHORT_KERNEL 100e3
 #define COPY_SHARE 0.20
@@ -21,28 +21,25 @@ static const struct tft_group *heaviest(const struct tft_groups *groups)
 	return best;
 }
 
-/* A forward op and its gradients share a scope, and the start of their type. */
+/* A forward op and its gradients share a scope, and a word of their type. */
 static void add_to_layer(const struct tft_case *facts, struct tft_groups *layers,
                          const struct tft_group *op)
 {
+	static const char *const families[] = { "MatMul", "Conv", "Einsum" };
 	bool is_backward;
 	const char *name = tft_forward_name(facts->trace, op->name, &is_backward);
-	const char *slash = strchr(name, '/'), *suffix = strstr(op->type, "Backprop");
-	struct tft_group *layer;
-	const char *type =
-		suffix ? tft_intern_bytes(facts->trace, op->type, suffix - op->type) : op->type;
+	const char *scope = tft_intern_bytes(facts->trace, name, tft_file_name(name) - name);
 
-	if (!slash)
-		return;
-	slash = strrchr(name, '/');
-	/* Newer gradients are named "dense/MatMul/MatMul_1". */
-	if (is_backward && strstr(name, TFT_SAYING(facts, "/%s/", type)))
-		slash = strstr(name, TFT_SAYING(facts, "/%s/", type));
-	layer = tft_group_at(layers, tft_intern_bytes(facts->trace, name, slash - name), type,
-	                     op->site);
-	layer->tally.steady_wall += op->tally.steady_wall;
-	if (!is_backward)
-		layer->site = op->site;
+	for (size_t i = 0; *scope && i < TFT_COUNT_OF(families); i++) {
+		struct tft_group *layer;
+
+		if (!strstr(op->type, families[i]))
+			continue;
+		layer = tft_group_at(layers, scope, families[i], op->site);
+		layer->tally.steady_wall += op->tally.steady_wall;
+		if (!is_backward)
+			layer->site = op->site;
+	}
 }
 
 static void report_hot(const struct tft_case *facts, const struct tft_group *hot, double whole,

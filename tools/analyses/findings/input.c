@@ -5,7 +5,7 @@
 #include "tools/analyses/findings/findings.h"
 #include "tools/analyses/steps.h"
 
-#define INPUT_BOUND_SHARE 0.10
+#define INPUT_BOUND_SHARE 0.15
 #define CONTENTION_SHARE 0.15
 
 /* By the type of the stage to blame. The first that fits holds. */
@@ -134,8 +134,8 @@ static void blame_stage(const struct tft_case *facts, uint32_t stage, double wai
 			TFT_TIME(evidence->refills.wait));
 		finding->advice =
 			TFT_SAYING(facts,
-		                   "The buffer is filled anew for each epoch: shuffle before "
-		                   "the slow stage, or repeat() before shuffle(). %s",
+		                   "%s Shuffle before the slow stage, or repeat() before "
+		                   "shuffle(), so that epochs do not begin with an empty buffer.",
 		                   finding->advice);
 	} else if (!has_prefetch(facts)) {
 		finding->advice =

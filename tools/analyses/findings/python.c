@@ -69,7 +69,7 @@ static double find_function(const struct tft_case *facts,
 	finding.location = tft_frame_location(facts->trace, frame);
 	finding.headline =
 		TFT_SAYING(facts, "%s %s holds up the steps",
-	                   frame == callback ? "The callback" : "Python code in", frame->function);
+	                   callback ? "The callback" : "Python code in", frame->function);
 	finding.text = TFT_SAYING(facts, "It was sampled for %s while no op ran, in a loop of %s.",
 	                          TFT_TIME(time), TFT_TIME(fmax(whole, time)));
 	if (stack->frames != frame)

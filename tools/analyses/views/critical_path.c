@@ -9,6 +9,7 @@
 
 /* Neighbours in the chain that each have less than this share of the step make one row. */
 #define SHORT_PERCENT 2
+#define SMALLEST_PERCENT 0.2 /* of a row */
 
 static const struct tft_column share_columns[] = {
 	TFT_SOURCE_COLUMN,
@@ -82,6 +83,8 @@ static void add_chain(struct tft_table *table, const struct tft_profile *profile
 			name = tft_intern_format(profile->trace, "%s short links, the longest %s",
 			                         TFT_COUNT(last + 1 - first), longest->name);
 		length = links[last].end - link->start;
+		if (tft_percent(length, tft_step_length(step)) < SMALLEST_PERCENT)
+			continue;
 		tft_table_add(table, TFT_TEXT(profile->sources[step->source].name),
 		              TFT_NUMBER(link->start - links->start), TFT_NUMBER(length),
 		              TFT_NUMBER(tft_percent(length, tft_step_length(step))),
@@ -121,6 +124,7 @@ int tft_view_critical_path(struct tft_section *section, const struct tft_profile
 	shares = tft_section_add(section, "shares", title_of(profile, paths, count), share_columns);
 	chain = tft_section_add(section, "chain", "The chain, in order", chain_columns);
 	chain->whole = true;
+	chain->note = "Stretches of under 0.2% are left out here, but counted in the shares.";
 	shares->note = "This is the step of median length; `--steps N:N+1` picks another.";
 	for (size_t i = 0; i < count; i++) {
 		add_shares(shares, profile, &paths[i]);

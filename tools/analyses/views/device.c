@@ -23,8 +23,8 @@
 
 static const struct tft_column kernel_columns[] = {
 	{ "name", "kernel", TFT_COLUMN_TEXT, 0 },
-	{ "op", "op", TFT_COLUMN_TEXT, 0 },
-	{ "op_type", "type", TFT_COLUMN_TEXT, TFT_HINT_EXTRA },
+	{ "op_name", "launched by", TFT_COLUMN_TEXT, 0 },
+	{ "op", "op", TFT_COLUMN_TEXT, TFT_HINT_EXTRA },
 	DURATION_COLUMNS,
 	{ "grid", "grid", TFT_COLUMN_TEXT, TFT_HINT_EXTRA },
 	{ "block", "block", TFT_COLUMN_TEXT, TFT_HINT_EXTRA },

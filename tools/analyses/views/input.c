@@ -99,7 +99,7 @@ int tft_view_input(struct tft_section *section, const struct tft_profile *profil
 	if (stages.all.count)
 		add_stages(table, profile, &stages);
 	else
-		section->no_data = tft_no_data(profile, "tf.data",
+		section->no_data = tft_no_data(profile, "input",
 		                               "No tf.data iterator ran. Input that Python code "
 		                               "prepares between steps shows in the code view.");
 	add_ops(tft_section_add(section, "pipeline_ops", "Ops in the pipeline's functions",
