@@ -21,6 +21,9 @@
 
 struct tft_launch tft_launch;
 
+/* With the leader, which merges only the folder that it knows of. */
+static bool shares_folder;
+
 static int days_in_month(int year, int month)
 {
 	static const char days[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
@@ -186,15 +189,14 @@ void tft_launch_join(void)
 		tft_environment_put(no_launch);
 		return;
 	}
-	if (!inherited) {
+	shares_folder =
+		inherited && (!*tft_options.out || !strcmp(tft_options.out, tft_launch.folder));
+	if (!inherited)
 		begin_launch(false);
+	if (*tft_options.out)
+		take_named_folder();
+	if (!inherited)
 		publish_launch();
-	}
-	if (!*tft_options.out)
-		return;
-	/* A supervisor merges only the folder that it knows of. */
-	tft_launch.supervised &= !strcmp(tft_options.out, tft_launch.folder);
-	take_named_folder();
 }
 
 void tft_launch_supervise(void)
@@ -206,11 +208,22 @@ void tft_launch_supervise(void)
 	publish_launch();
 }
 
+/* Python's multiprocessing may spawn hundreds in turn, and its parent waits for each. */
+static bool is_spawned_worker(void)
+{
+	static const char flag[] = "--multiprocessing-fork";
+	char words[1024];
+	ssize_t size = tft_file_read("/proc/self/cmdline", words, sizeof(words));
+
+	return size > 0 && memmem(words, (size_t)size, flag, sizeof(flag));
+}
+
 bool tft_launch_has_supervisor(void)
 {
 	struct tft_process_facts facts = { .parent = getppid() };
+	bool supervised = shares_folder && (tft_launch.supervised || is_spawned_worker());
 
-	while (tft_launch.supervised && facts.parent > 0) {
+	while (supervised && facts.parent > 0) {
 		if (facts.parent == tft_launch.leader)
 			return true;
 		if (!tft_process_facts_of(facts.parent, &facts))

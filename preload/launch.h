@@ -32,5 +32,5 @@ extern struct tft_launch tft_launch __attribute__((visibility("hidden")));
 void tft_launch_join(void);
 /* Begins a launch that the caller supervises, whatever it has inherited. */
 void tft_launch_supervise(void);
-/* Whether a supervisor is still waiting for this process's ancestors. */
+/* Whether an ancestor is waiting for this process, and will merge when it exits itself. */
 bool tft_launch_has_supervisor(void);

@@ -110,15 +110,17 @@ def test_start_reaches_forked_workers_through_record(tmp_path):
     assert hosts.counts(hosts.merged(tmp_path)) == [2, 3]
 
 
-def test_status_explains_a_hang(tmp_path):
-    with waiting_host(tmp_path, "run:50", "hang") as host:
+@pytest.mark.parametrize("runs", [50, 300_000], ids=["short", "read in part"])
+def test_status_explains_a_hang(tmp_path, runs):
+    with waiting_host(tmp_path, f"run:{runs}", "hang") as host:
         time.sleep(0.3)
         shown = status(host.pid)
     assert f"process {host.pid} (host): recording" in shown and str(tmp_path) in shown
-    assert "run step 49 began" in shown
-    assert 0 < float(re.search(r"([\d.]+) steps/s", shown)[1]) < 50 / 0.3
+    assert f"run step {runs - 1} began" in shown
+    assert 0 < float(re.search(r"([\d.]+) steps/s", shown)[1]) < runs / 0.3
+    assert (float(re.search(r"size +([\d.]+) MB", shown)[1]) > 17) == (runs > 50)
     amount, unit = re.search(
-        rf"thread {host.pid} .*for +([\d.]+) (m?s) +Custom", shown, re.S
+        rf"thread {host.pid} .*? ([\d.]+) (m?s) ago  entered Custom", shown, re.S
     ).groups()
     assert float(amount) >= (0.3 if unit == "s" else 300)
 

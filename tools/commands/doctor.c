@@ -1,6 +1,5 @@
 /* doctor.c - `tftrace doctor`: records a command, and tells only what worked and what did not. */
 #include <dlfcn.h>
-#include <ftw.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,32 +11,23 @@
 #include "tools/base/message.h"
 #include "tools/commands/commands.h"
 #include "tools/control/supervise.h"
+#include "tools/control/temporary.h"
 #include "tools/readers/recording/recording.h"
 
 #define LABEL_WIDTH 20
 
 static char *folder;
 
-static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
-{
-	(void)file, (void)type, (void)walk;
-	return remove(path);
-}
-
 static void remove_folder(void)
 {
-	if (nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS))
-		tft_say("cannot remove %s: %s", folder, strerror(errno));
+	tft_temporary_folder_remove(folder);
 }
 
 static int make_folder(void)
 {
-	const char *temporary = getenv("TMPDIR");
-
-	folder = tft_format("%s/tftrace-doctor-XXXXXX",
-	                    temporary && *temporary ? temporary : "/tmp");
-	if (!mkdtemp(folder))
-		return tft_fail("cannot create %s: %s; set TMPDIR", folder, strerror(errno));
+	folder = tft_temporary_folder("doctor");
+	if (!folder)
+		return -EIO;
 	atexit(remove_folder);
 	return setenv(TFT_OPTION_PREFIX "OUT", folder, true);
 }

@@ -65,9 +65,15 @@ static int add_header(struct search *search, pid_t pid, const char *mapped)
 	if (found) {
 		bool is_here = !stat(mapped, &here) && here.st_dev == file.st_dev &&
 		               here.st_ino == file.st_ino;
+		const char *name = is_here ? mapped : path;
+		int stem = (int)(strlen(name) - strlen(TFT_HEADER_SUFFIX));
 
-		*tft_push(search->list) =
-			(struct tft_live){ pid, tft_format("%s", is_here ? mapped : path), header };
+		*tft_push(search->list) = (struct tft_live){
+			.pid = pid,
+			.path = tft_format("%s", name),
+			.events_path = tft_format("%.*s" TFT_EVENTS_SUFFIX, stem, name),
+			.header = header,
+		};
 	} else {
 		munmap(header, sizeof(*header));
 	}
@@ -179,6 +185,7 @@ void tft_live_free(tft_live_list *list)
 	tft_for_each(live, list) {
 		munmap(live->header, sizeof(*live->header));
 		free(live->path);
+		free(live->events_path);
 	}
 	free(list->items);
 }

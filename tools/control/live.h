@@ -13,7 +13,8 @@
 
 struct tft_live {
 	pid_t pid;
-	char *path;
+	char *path; /* of its header */
+	char *events_path;
 	struct tft_header *header; /* shared with the process */
 };
 

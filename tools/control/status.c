@@ -7,6 +7,7 @@
 
 #include "tools/analyses/units.h"
 #include "tools/base/message.h"
+#include "tools/control/excerpt.h"
 #include "tools/readers/recording/recording.h"
 #include "tools/stream/stream.h"
 #include "writer/clock.h"
@@ -30,6 +31,7 @@ struct lane {
 struct status {
 	struct tft_trace *trace;
 	TFT_ARRAY(struct lane) lanes; /* by track */
+	struct tft_excerpt excerpt;
 	int64_t now;
 };
 
@@ -59,6 +61,8 @@ static int collect(struct status *status)
 		if (event.type != TFT_EVENT_SLICE ||
 		    status->trace->sites.items[event.site].kind == TFT_KIND_STEP)
 			continue;
+		if (event.async && event.start < status->excerpt.whole_from_ns)
+			continue;
 		lane = tft_at(&status->lanes, event.track);
 		if (event.unfinished)
 			*tft_push(&lane->open) = activity;
@@ -69,15 +73,12 @@ static int collect(struct status *status)
 	return more;
 }
 
-static double megabytes_on_disk(const char *header_path)
+static double megabytes_on_disk(const struct tft_live *live)
 {
-	int stem = (int)(strlen(header_path) - strlen(TFT_HEADER_SUFFIX));
-	char *events_path = tft_format("%.*s" TFT_EVENTS_SUFFIX, stem, header_path);
 	struct stat header = { 0 }, events = { 0 };
 
-	stat(header_path, &header);
-	stat(events_path, &events);
-	free(events_path);
+	stat(live->path, &header);
+	stat(live->events_path, &events);
 	return (double)(header.st_size + events.st_size) / 0x1p20;
 }
 
@@ -90,9 +91,8 @@ static void print_recording(const struct status *status, const struct tft_live *
 	print_line("process %d (%s): %s, up for %s", live->pid, source->name, state,
 	           TFT_TIME(status->now - source->start));
 	print_line("  folder  %.*s", (int)(basename(live->path) - live->path - 1), live->path);
-	print_line("  size    %.1f MB of at most %.1f MB, about %s events",
-	           megabytes_on_disk(live->path), (double)header->max_size / 0x1p20,
-	           TFT_COUNT(source->event_count));
+	print_line("  size    %.1f MB of at most %.0f MB", megabytes_on_disk(live),
+	           (double)header->max_size / 0x1p20);
 	if (header->overwritten_bytes)
 		print_line("  gone    the oldest %.1f MB have been overwritten",
 		           (double)header->overwritten_bytes / 0x1p20);
@@ -112,7 +112,7 @@ static void print_steps(const struct status *status, bool recording)
 	int64_t since = status->now - RATE_SPAN_NS;
 
 	if (last == steps) {
-		print_line("  steps   none yet");
+		print_line("  steps   none %s", status->excerpt.folder ? "lately" : "yet");
 		return;
 	}
 	print_line("  steps   %s step %lld began %s ago", tft_phase_name(last->phase),
@@ -129,36 +129,38 @@ static void print_steps(const struct status *status, bool recording)
 static void print_activity(const struct status *status, const struct activity *activity, bool open)
 {
 	const struct tft_site *site = &status->trace->sites.items[activity->site];
-	const struct tft_frame *frame =
-		activity->stack
-			? tft_stack_user_frame(&status->trace->stacks.items[activity->stack])
-			: NULL;
-	char place[512] = "";
+	const struct tft_stack *stack = &status->trace->stacks.items[activity->stack];
+	const struct tft_frame *frame = activity->stack ? tft_stack_user_frame(stack) : NULL;
+	const char *ended = site->kind == TFT_KIND_PYTHON ? "seen in" : "left";
+	char node[256] = "", place[512] = "";
 
+	if (*site->node && site->node != site->name)
+		snprintf(node, sizeof(node), " (%s)", site->node);
 	if (frame && frame->line)
 		snprintf(place, sizeof(place), " at %s:%u", frame->file, frame->line);
-	print_line("    %-5s %10s %s  %s%s%s%s", open ? "for" : "until",
+	print_line("  %10s ago  %s %s%s%s",
 	           TFT_TIME(status->now - (open ? activity->start : activity->end)),
-	           open ? "   " : "ago", site->name, *site->node ? " " : "", site->node, place);
+	           open ? "entered" : ended, site->name, node, place);
 }
 
-static void print_threads(const struct status *status)
+/* Shows the lanes that are in something, or else those that are not. */
+static void print_lanes(const struct status *status, bool busy)
 {
 	for (size_t i = 0; i < status->lanes.count; i++) {
 		const struct tft_track *track = &status->trace->tracks.items[i];
 		const struct lane *lane = &status->lanes.items[i];
 
-		if (!lane->open.count && !lane->last.site)
+		if (busy ? !lane->open.count : lane->open.count || !lane->last.site)
 			continue;
 		if (track->is_thread)
 			print_line("  thread %lld (%s)", (long long)track->tid, track->name);
-		else if (lane->open.count || status->now - lane->last.end < RATE_SPAN_NS)
+		else if (busy || status->now - lane->last.end < RATE_SPAN_NS)
 			print_line("  %s", track->name);
 		else
 			continue;
 		tft_for_each(activity, &lane->open)
 			print_activity(status, activity, true);
-		if (!lane->open.count)
+		if (!busy)
 			print_activity(status, &lane->last, false);
 	}
 }
@@ -166,8 +168,10 @@ static void print_threads(const struct status *status)
 int tft_status_print(const struct tft_live *live)
 {
 	struct status status = { .trace = tft_trace_new(), .now = tft_clock_ns(CLOCK_REALTIME) };
-	int error = tft_recording_read(status.trace, live->path);
+	int error = tft_excerpt_make(&status.excerpt, live);
 
+	if (!error)
+		error = tft_recording_read(status.trace, status.excerpt.header_path);
 	if (!error && !status.trace->sources.count)
 		error = tft_fail("%s: nothing has been recorded yet", live->path);
 	if (!error)
@@ -178,11 +182,13 @@ int tft_status_print(const struct tft_live *live)
 			status.now = status.trace->sources.items[0].end;
 		print_recording(&status, live);
 		print_steps(&status, live->header->recording);
-		print_threads(&status);
+		print_lanes(&status, true);
+		print_lanes(&status, false);
 	}
 	tft_for_each(lane, &status.lanes)
 		free(lane->open.items);
 	free(status.lanes.items);
 	tft_trace_free(status.trace);
+	tft_excerpt_free(&status.excerpt);
 	return error;
 }
