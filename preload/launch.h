@@ -1,8 +1,8 @@
 /*
  * launch.h - what the processes that one command started have in common.
  *
- * The first of them to load the library, be it only a shell, names the launch and its default
- * folder in the variable TFTRACE_LAUNCH, which the rest inherit. Nothing touches the disk.
+ * The first of them to load the library, be it only a shell, names the launch and its folder in the
+ * variable TFTRACE_LAUNCH, which the rest inherit. Nothing touches the disk.
  */
 #pragma once
 

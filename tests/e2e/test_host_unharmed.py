@@ -35,6 +35,7 @@ def count_ops(folder):
         ("run:2 cancel run:3", "cancelled", 5),
         ("run:2 unwind", "unwound to main", 2),
         ("run:2 errno", "errno 33 after the op\nerrno 34 inside the op", 2),
+        ("which:_ZSt9terminatev which:deflate run:1", "/libtensorflow/lib/", 1),
         ("threads:3000", "", 3001),
         ("sigwait run:2 sleep:300", "got signal 10", 2),
         ("run:2 chdir:/ run:20000", "", 20002),

@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 
+import environments
 import harness
 import hosts
 import pytest
@@ -75,6 +76,20 @@ def test_each_command_at_a_prompt_is_its_own_recording(tmp_path):
     os.close(shell_side)
     found = sorted(hosts.counts(hosts.merged(folder)) for folder in tmp_path.glob("tftrace-2*"))
     assert found == [[3], [4]]
+
+
+def test_workers_spawned_in_turn_are_merged_once(tmp_path):
+    library = environments.prefix("libtensorflow") / "lib/libtensorflow.so"
+    script = (
+        "import ctypes, multiprocessing\n"
+        "spawn = multiprocessing.get_context('spawn')\n"
+        "for _ in range(3):\n"
+        f"    worker = spawn.Process(target=ctypes.CDLL, args=['{library}'])\n"
+        "    worker.start(); worker.join()"
+    )
+    done = harness.trace([harness.python(), "-c", script], tmp_path)
+    assert len(hosts.headers(tmp_path)) == 3
+    assert hosts.merges(done.stderr) == 1
 
 
 def test_multiprocessing_workers(tmp_path):
