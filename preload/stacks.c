@@ -52,6 +52,12 @@ uint32_t tft_stack_native(void)
 	return mixed_stack(0);
 }
 
+/* It may embed Python, but no Python code has called TensorFlow. */
+static bool is_native_program(void)
+{
+	return tft_py_state() == TFT_PY_ABSENT || tft_py_state() == TFT_PY_UNPROVEN;
+}
+
 uint32_t tft_stack_of_run(bool eager_op)
 {
 	enum tft_py_detail detail = eager_op ? TFT_PY_NEAREST : TFT_PY_ALL;
@@ -63,9 +69,9 @@ uint32_t tft_stack_of_run(bool eager_op)
 		tft_trace_see_run();
 	if (tft_options.stacks)
 		return mixed_stack(python);
-	/* In a Python that cannot be read, the interpreter's frames would tell nothing. */
+	/* In a Python program, a thread without frames is TensorFlow's own. */
 	if (!python)
-		return tft_py_state() == TFT_PY_UNUSABLE || tft_py_is_ending() ? 0 : mixed_stack(0);
+		return is_native_program() ? mixed_stack(0) : 0;
 	if (!tft_memo_get(&known_stacks, key, &id)) {
 		id = (struct tft_memo_value){ .low = tft_py_define_stack(detail) };
 		tft_memo_put(&known_stacks, key, id);
@@ -106,7 +112,7 @@ static void attach(void)
 {
 	tft_py_find();
 	tft_sampler_attach();
-	tft_native_attach(tft_options.stacks || tft_py_state() == TFT_PY_ABSENT);
+	tft_native_attach(tft_options.stacks || is_native_program());
 }
 
 struct tft_family tft_python_family = { .attach = attach };

@@ -78,7 +78,7 @@ static uint32_t number_from(uint64_t hash)
  * A graph is numbered by the stack that made it, and then by its name. The traces of one call so
  * share a number, and their origins, and retracing without end does not fill the recording.
  */
-static uint32_t number_new_graph(void)
+static uint32_t number_by_stack(void)
 {
 	struct tft_py_walk walk = tft_py_walk_own();
 	uint64_t hash = 0;
@@ -110,7 +110,7 @@ static void *on_new_graph(void)
 {
 	void *graph = REAL(TF_NewGraph, on_new_graph)();
 
-	remember(&graphs, graph, (struct object){ .graph = number_new_graph() });
+	remember(&graphs, graph, (struct object){ .graph = number_by_stack() });
 	tft_trace_begin(graph);
 	return graph;
 }
@@ -123,6 +123,9 @@ static void *on_new_operation(void *address, const char *type, const char *name)
 
 	if (strstr(type, "PyFunc"))
 		tft_sampler_expect_callbacks();
+	/* A session's graph may outlive its entry, and any number will do for it. */
+	if (!graph.graph)
+		graph.graph = number_by_stack();
 	if (graph.graph) {
 		if (!graph.name)
 			name_graph(&graph);

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 
 import environments
@@ -45,6 +46,31 @@ def test_stacks_are_those_that_python_reports(python, library, tmp_path):
     assert 100 < len(cut) < len(deep) and cut == deep[: len(cut)]
     assert "(frames left out)" in of_kind(trace, "eager")[-1]["args"]["stack"]
     assert seconds(stretches_at(trace, "sleep")) > 0.15
+
+
+@pytest.mark.skipif(
+    not sysconfig.get_config_var("Py_ENABLE_SHARED"),
+    reason="a static Python cannot be made to misstate its version",
+)
+@pytest.mark.parametrize(
+    ("version", "reason"),
+    [
+        ("3.99.0 (main)", "is not known"),
+        ("3.13.0 experimental free-threading build", "is free-threaded"),
+        ("3.8.0" if sys.version_info >= (3, 11) else "3.12.0", "could not be read"),
+    ],
+)
+def test_a_strange_python_switches_off_with_a_reason(version, reason, library, tmp_path):
+    liar, recording = tmp_path / "liar.so", tmp_path / "recording"
+    code = f'const char *Py_GetVersion(void) {{ return "{version}"; }}'
+    harness.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", liar], input=code)
+    env = {**QUIET, "LD_PRELOAD": f"{harness.LIBRARY}:{liar}"}
+    harness.trace([sys.executable, PROGRAM, library, "run_op"], recording, env=env)
+    trace = harness.convert(recording)
+    features = trace["tftrace"]["sources"][0]["features"]
+    missing = {feature["name"] for feature in features if reason in feature["text"]}
+    assert missing == {"python-stacks", "gaps", "origins", "tracing"}
+    assert [source(run) for run in of_kind(trace, "eager")] == [None]
 
 
 def test_a_killed_process_shows_where_it_hung(library, tmp_path):

@@ -1,6 +1,6 @@
 """Runs eager ops through TensorFlow's C library, so that any CPython can, from awkward frames.
 
-    python python_frames.py LIBTENSORFLOW stacks|hang|fork|shutdown
+    python python_frames.py LIBTENSORFLOW run_op|stacks|hang|fork|shutdown
 
 `stacks` prints, for each op, the stack that Python itself reports.
 """
