@@ -1,7 +1,11 @@
 #include "preload/cuda/calls.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+
+#include "preload/tensorflow/id_cache.h"
 
 #define BLOCKS .blocks = true,
 #define STREAM(at) .has_stream = true, .stream_at = (at),
@@ -24,6 +28,10 @@ const struct tft_cuda_call tft_cuda_calls[TFT_CUDA_CALL_COUNT] = {
 /* The word of each struct that holds WidthInBytes. Height and Depth follow it. */
 #define COPY_2D_WIDTH_AT 14
 #define COPY_3D_WIDTH_AT 22
+
+#define SHAPE_WORDS 3 /* grid, block and stream */
+#define MAX_SHAPED_SITES 2048
+#define KEY_SEED 0xc0da /* unlike any tft_key_seed */
 
 /* How CUlaunchConfig begins. */
 struct launch {
@@ -101,17 +109,20 @@ static struct launch read_launch(const struct tft_cuda_call *call, const uintptr
 	return a[0] ? *(const struct launch *)a[0] : (struct launch){ 0 };
 }
 
-static uint32_t define_site(const struct tft_cuda_call *call, bool correlated)
+/* With a `shape`, the launch's grid, block and stream are labels of the site, and not values. */
+static uint32_t define_site(const struct tft_cuda_call *call, bool correlated,
+                            const struct tft_label *shape)
 {
 	struct tft_field fields[TFT_CUDA_MAX_VALUES];
 	struct tft_field *field = fields;
 
-	if (is_launch(call)) {
+	if (is_launch(call))
 		*field++ = (struct tft_field){ "kernel", TFT_VALUE_STRING };
+	if (is_launch(call) && !shape) {
 		*field++ = (struct tft_field){ "grid", TFT_VALUE_DIMENSIONS };
 		*field++ = (struct tft_field){ "block", TFT_VALUE_DIMENSIONS };
 	}
-	if (is_launch(call) || call->has_stream)
+	if ((is_launch(call) && !shape) || call->has_stream)
 		*field++ = (struct tft_field){ "stream", TFT_VALUE_HEX };
 	if (call->size != TFT_CUDA_NO_SIZE)
 		*field++ = (struct tft_field){ "bytes", TFT_VALUE_UNSIGNED };
@@ -123,20 +134,56 @@ static uint32_t define_site(const struct tft_cuda_call *call, bool correlated)
 		.name = tft_define_string(call->name),
 		.fields = fields,
 		.field_count = field - fields,
+		.labels = shape,
+		.label_count = shape ? SHAPE_WORDS : 0,
 	});
 }
 
-static uint32_t site_of(unsigned index, bool correlated)
+static uint32_t plain_site(unsigned index, bool correlated)
 {
 	/* Threads that race here get the same id. */
 	static uint32_t sites[TFT_CUDA_CALL_COUNT][2];
 	uint32_t site = __atomic_load_n(&sites[index][correlated], __ATOMIC_RELAXED);
 
 	if (!site) {
-		site = define_site(&tft_cuda_calls[index], correlated);
+		site = define_site(&tft_cuda_calls[index], correlated, NULL);
 		__atomic_store_n(&sites[index][correlated], site, __ATOMIC_RELAXED);
 	}
 	return site;
+}
+
+static uint32_t define_shaped_site(unsigned index, bool correlated,
+                                   const uint64_t shape[SHAPE_WORDS])
+{
+	char texts[SHAPE_WORDS][32];
+	const struct tft_label labels[SHAPE_WORDS] = { { "grid", texts[0] },
+		                                       { "block", texts[1] },
+		                                       { "stream", texts[2] } };
+
+	for (int i = 0; i < 2; i++)
+		snprintf(texts[i], sizeof(texts[i]), "%u,%u,%u", (uint32_t)shape[i],
+		         (uint16_t)(shape[i] >> 32), (uint16_t)(shape[i] >> 48));
+	snprintf(texts[2], sizeof(texts[2]), "0x%" PRIx64, shape[2]);
+	return define_site(&tft_cuda_calls[index], correlated, labels);
+}
+
+/*
+ * A launch's cost is mostly the page faults of its record, and programs repeat a few shapes. So
+ * each shape gets a site, which nearly halves the record. Returns 0 once there have been too many.
+ */
+static uint32_t shaped_site(unsigned index, bool correlated, const uint64_t shape[SHAPE_WORDS])
+{
+	static unsigned defined;
+	uint64_t key = tft_key_mix(KEY_SEED, (uint64_t)(2 * index + correlated) << 32);
+	uint32_t site;
+
+	for (int i = 0; i < SHAPE_WORDS; i++)
+		key = tft_key_mix(key, shape[i]);
+	site = tft_id_cache_find(key);
+	if (site || __atomic_load_n(&defined, __ATOMIC_RELAXED) >= MAX_SHAPED_SITES)
+		return site;
+	__atomic_add_fetch(&defined, 1, __ATOMIC_RELAXED);
+	return tft_id_cache_keep(key, define_shaped_site(index, correlated, shape));
 }
 
 void tft_cuda_describe(unsigned variant, const uintptr_t *arguments, bool with_cupti,
@@ -147,7 +194,7 @@ void tft_cuda_describe(unsigned variant, const uintptr_t *arguments, bool with_c
 	bool correlated = with_cupti && starts_work(call);
 	uint64_t *value = into->values;
 
-	into->site = site_of(variant / 2, correlated);
+	into->site = 0;
 	into->kernel = 0;
 	into->correlation_at = -1;
 	if (is_launch(call)) {
@@ -155,10 +202,14 @@ void tft_cuda_describe(unsigned variant, const uintptr_t *arguments, bool with_c
 
 		into->kernel = arguments[call->role == TFT_CUDA_LAUNCH_EX];
 		*value++ = 0;
-		*value++ = tft_pack_dimensions(launch.grid[0], launch.grid[1], launch.grid[2]);
-		*value++ = tft_pack_dimensions(launch.block[0], launch.block[1], launch.block[2]);
-		*value++ = launch.stream ?: null_stream;
+		value[0] = tft_pack_dimensions(launch.grid[0], launch.grid[1], launch.grid[2]);
+		value[1] = tft_pack_dimensions(launch.block[0], launch.block[1], launch.block[2]);
+		value[2] = launch.stream ?: null_stream;
+		into->site = shaped_site(variant / 2, correlated, value);
+		value += into->site ? 0 : SHAPE_WORDS;
 	}
+	if (!into->site)
+		into->site = plain_site(variant / 2, correlated);
 	if (call->has_stream)
 		*value++ = arguments[call->stream_at] ?: null_stream;
 	if (call->size != TFT_CUDA_NO_SIZE)

@@ -113,6 +113,16 @@ def test_a_driver_that_cannot_name_kernels_needs_no_asking(tmp_path):
     assert names == ["left", "left", "right", "right"]
 
 
+def test_launches_of_endless_shapes_are_all_described(tmp_path):
+    run = workload(tmp_path, "shapes", 3000, TFTRACE_CUPTI=0)
+    assert [call["args"] for call in run.named("cuLaunchKernel")] == [
+        {"kernel": "left", "grid": f"{width},2,3", "block": "4,5,6", "stream": "0x2a"}
+        for width in range(1, 3001)
+    ]
+    rows = harness.report(run.folder, "cuda")["rows"]
+    assert [row["count"] for row in rows if row["name"] == "cuLaunchKernel"] == [3000]
+
+
 def test_failed_calls_keep_their_results_and_show_them(tmp_path):
     run = workload(tmp_path, "mistakes")
     assert run.stdout.split() == ["2", "1"]

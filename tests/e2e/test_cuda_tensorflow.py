@@ -54,7 +54,7 @@ def test_kernels_have_the_op_and_step_of_their_launcher(training):
 
 def test_the_kernels_view_names_the_op(training):
     rows = harness.report(training.folder, "kernels")["rows"]
-    assert all("launch" in row["op"].lower() for row in rows)
+    assert {row["op"] for row in rows} == {"LaunchKernel"}
     assert sum(row["count"] for row in rows) == 10
     assert sum(row["total_us"] for row in rows) == pytest.approx(200, rel=0.01)
 

@@ -220,6 +220,11 @@ def reused_handles(gpu):
     gpu.launch(enumerated)
 
 
+def shapes(gpu, count):
+    for width in range(1, int(count) + 1):
+        gpu.cuLaunchKernel(gpu.left, width, 2, 3, 4, 5, 6, 0, c_void_p(0x2A), None, None)
+
+
 def mistakes(gpu):
     print(gpu.driver.cuMemAlloc_v2(byref(c_void_p()), c_size_t(1 << 60)))
     print(gpu.driver.cuLaunchKernelEx(None, gpu.left, None, None))
