@@ -1,7 +1,7 @@
 /* findings.h - the rules that turn a source's evidence into findings. */
 #pragma once
 
-#include "tools/analyses/evidence.h"
+#include "tools/analyses/sweep/evidence.h"
 #include "tools/analyses/units.h"
 
 /* What a rule is given. */

@@ -7,6 +7,7 @@
 
 #define INPUT_BOUND_SHARE 0.15
 #define CONTENTION_SHARE 0.15
+#define CHEAP_OP 100e3
 
 /* By the type of the stage to blame. The first that fits holds. */
 static const struct {
@@ -109,12 +110,35 @@ static bool has_prefetch(const struct tft_case *facts)
 	return false;
 }
 
+/* A map is slow although no op of its function is. */
+static void blame_calls(const struct tft_case *facts, struct tft_finding *finding)
+{
+	uint32_t op = heaviest_site(facts, background_work);
+	const struct tft_tally *tally = &facts->evidence->sites.items[op];
+
+	if (!op || !tally->count || tally->background > CHEAP_OP * (double)tally->count)
+		return;
+	finding->location = tft_user_location(facts->trace, facts->trace->sites.items[op].origin);
+	finding->text = TFT_SAYING(
+		facts, "%s Its function was called %s times, and its costliest op takes only %s.",
+		finding->text, TFT_COUNT(tally->count),
+		TFT_TIME(tally->background / (double)tally->count));
+	finding->advice =
+		"Calling the function costs more than its ops do. Apply the map after batch(), so "
+	        "that it runs once a batch, with num_parallel_calls=tf.data.AUTOTUNE.";
+}
+
 static void blame_stage(const struct tft_case *facts, uint32_t stage, double wait,
                         struct tft_finding *finding)
 {
 	const struct tft_evidence *evidence = facts->evidence;
 	const char *name = facts->trace->sites.items[stage].name;
-	double caused = evidence->sites.items[stage].waited;
+	double caused = 0;
+
+	/* A parallel stage's function is a site of its own. */
+	for (uint32_t i = 1; i < evidence->sites.count; i++)
+		if (facts->trace->sites.items[i].name == name)
+			caused += evidence->sites.items[i].waited;
 
 	finding->subject = name;
 	finding->headline =
@@ -123,6 +147,8 @@ static void blame_stage(const struct tft_case *facts, uint32_t stage, double wai
 	                           tft_percent(caused, wait),
 	                           describe_work(facts, caused / 4, &finding->location));
 	finding->advice = remedy_for(name);
+	if (!finding->location && !fnmatch("?(Parallel)Map*", tft_stage_type(name), FNM_EXTMATCH))
+		blame_calls(facts, finding);
 	if ((double)evidence->refills.wait >= wait / 2) {
 		finding->headline =
 			TFT_SAYING(facts, "%s while a Shuffle buffer fills", finding->headline);

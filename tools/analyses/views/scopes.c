@@ -60,6 +60,8 @@ static void add_op(struct tree *tree, const struct tft_group *op)
 	const char *name = tft_forward_name(tree->trace, op->name, &is_backward);
 	uint32_t scope = 0, depth = 0;
 
+	if (op->tally.background > op->tally.self / 2)
+		name = "(input pipeline)/";
 	for (const char *end = strchr(name, '/'); end && depth < MAX_DEPTH;
 	     end = strchr(end + 1, '/')) {
 		scope = enter(tree, scope, depth++,

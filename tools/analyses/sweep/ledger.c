@@ -1,4 +1,4 @@
-#include "tools/analyses/ledger.h"
+#include "tools/analyses/sweep/ledger.h"
 
 #include <stdlib.h>
 #include <string.h>

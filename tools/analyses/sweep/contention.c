@@ -1,4 +1,4 @@
-#include "tools/analyses/contention.h"
+#include "tools/analyses/sweep/contention.h"
 
 #include <math.h>
 

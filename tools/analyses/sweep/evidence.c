@@ -1,4 +1,4 @@
-#include "tools/analyses/evidence.h"
+#include "tools/analyses/sweep/evidence.h"
 
 #include <ctype.h>
 #include <stdlib.h>

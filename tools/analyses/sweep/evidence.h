@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/analyses/activity.h"
-#include "tools/analyses/contention.h"
+#include "tools/analyses/sweep/contention.h"
 #include "tools/base/map.h"
 
 /* Wall time sampled in one Python stack after start-up. */

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "tools/analyses/evidence.h"
+#include "tools/analyses/sweep/evidence.h"
 
 struct tft_open_step {
 	uint32_t index;
