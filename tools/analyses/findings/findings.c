@@ -37,34 +37,50 @@ static uint64_t line_key(const struct tft_frame *frame)
 	return tft_hash_combine(function_key(frame), frame->line + 1);
 }
 
-double tft_heaviest_function(const struct tft_case *facts,
-                             double (*weight)(const struct tft_case *facts, uint32_t stack),
-                             uint32_t *heaviest)
+void tft_weigh_stacks(struct tft_weights *weights, const struct tft_case *facts,
+                      double (*weigh)(const struct tft_case *facts, uint32_t stack))
 {
+	*weights = (struct tft_weights){ 0 };
+	for (uint32_t stack = 1; stack < facts->evidence->samples.count; stack++) {
+		uint64_t time = (uint64_t)weigh(facts, stack);
+		const struct tft_frame *frame = time ? tft_blamed_frame(facts->trace, stack) : NULL;
+
+		if (!frame)
+			continue;
+		*tft_map_at(&weights->sums, function_key(frame)) += time;
+		*tft_map_at(&weights->sums, line_key(frame)) += time;
+		*tft_push(&weights->stacks) = (struct tft_weighed){ stack, frame, time };
+		weights->total += (double)time;
+	}
+}
+
+double tft_take_heaviest(struct tft_weights *weights, uint32_t *stack)
+{
+	const struct tft_weighed *best = NULL;
 	uint64_t best_function = 0, best_line = 0;
-	struct tft_map sums = { 0 };
 
-	*heaviest = 0;
-	for (int choosing = 0; choosing < 2; choosing++) {
-		for (uint32_t stack = 1; stack < facts->evidence->samples.count; stack++) {
-			uint64_t time = (uint64_t)weight(facts, stack), function, line;
-			const struct tft_frame *frame =
-				time ? tft_blamed_frame(facts->trace, stack) : NULL;
+	tft_for_each(weighed, &weights->stacks) {
+		uint64_t function = *tft_map_at(&weights->sums, function_key(weighed->frame));
+		uint64_t line = *tft_map_at(&weights->sums, line_key(weighed->frame));
 
-			if (!frame)
-				continue;
-			function = *tft_map_at(&sums, function_key(frame)) += choosing ? 0 : time;
-			line = *tft_map_at(&sums, line_key(frame)) += choosing ? 0 : time;
-			if (choosing && (function > best_function ||
-			                 (function == best_function && line > best_line))) {
-				best_function = function;
-				best_line = line;
-				*heaviest = stack;
-			}
+		if (function > best_function ||
+		    (best && function == best_function &&
+		     (line > best_line || (line == best_line && weighed->time > best->time)))) {
+			best = weighed;
+			best_function = function;
+			best_line = line;
 		}
 	}
-	tft_map_free(&sums);
+	*stack = best ? best->stack : 0;
+	if (best)
+		*tft_map_at(&weights->sums, function_key(best->frame)) = 0;
 	return (double)best_function;
+}
+
+void tft_weights_free(struct tft_weights *weights)
+{
+	tft_map_free(&weights->sums);
+	free(weights->stacks.items);
 }
 
 void tft_find_in_source(struct tft_profile *profile, const struct tft_evidence *evidence)

@@ -35,10 +35,25 @@ bool tft_worth_saving(double time, double share, double whole);
 void tft_finding_add(const struct tft_case *facts, double time, struct tft_finding finding);
 /* The place of a stack's user frame; "" if it has none. */
 const char *tft_user_location(struct tft_trace *trace, uint32_t stack);
-/* The heaviest line of the user's function that is heaviest by `weight`. Returns its weight. */
-double tft_heaviest_function(const struct tft_case *facts,
-                             double (*weight)(const struct tft_case *facts, uint32_t stack),
-                             uint32_t *stack);
+
+struct tft_weighed {
+	uint32_t stack;
+	const struct tft_frame *frame; /* the one to blame */
+	uint64_t time;
+};
+
+/* Sampled time, by the user's function and line. */
+struct tft_weights {
+	TFT_ARRAY(struct tft_weighed) stacks;
+	struct tft_map sums;
+	double total;
+};
+
+void tft_weigh_stacks(struct tft_weights *weights, const struct tft_case *facts,
+                      double (*weigh)(const struct tft_case *facts, uint32_t stack));
+/* Removes the heaviest function. Gives its time, and a stack at its heaviest line; or 0 and 0. */
+double tft_take_heaviest(struct tft_weights *weights, uint32_t *stack);
+void tft_weights_free(struct tft_weights *weights);
 
 #define TFT_SAYING(facts, ...) tft_intern_format((facts)->trace, __VA_ARGS__)
 

@@ -84,8 +84,12 @@ static const char *describe_work(const struct tft_case *facts, double least, con
 	uint32_t op = heaviest_site(facts, background_work), stack;
 	const struct tft_site *site = &facts->trace->sites.items[op];
 	double op_time = op ? facts->evidence->sites.items[op].background : 0;
-	double python_time = tft_heaviest_function(facts, feeding, &stack);
+	struct tft_weights weights;
+	double python_time;
 
+	tft_weigh_stacks(&weights, facts, feeding);
+	python_time = tft_take_heaviest(&weights, &stack);
+	tft_weights_free(&weights);
 	if (stack && python_time >= least && python_time >= op_time / 2) {
 		const struct tft_frame *frame = tft_blamed_frame(facts->trace, stack);
 
@@ -125,7 +129,7 @@ static void blame_calls(const struct tft_case *facts, struct tft_finding *findin
 		TFT_TIME(tally->background / (double)tally->count));
 	finding->advice =
 		"Calling the function costs more than its ops do. Apply the map after batch(), so "
-	        "that it runs once a batch, with num_parallel_calls=tf.data.AUTOTUNE.";
+		"that it runs once a batch, with num_parallel_calls=tf.data.AUTOTUNE.";
 }
 
 static void blame_stage(const struct tft_case *facts, uint32_t stage, double wait,

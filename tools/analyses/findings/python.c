@@ -3,7 +3,9 @@
 
 #include "tools/analyses/findings/findings.h"
 
-#define FUNCTION_SHARE 0.10 /* for one sampled function */
+#define SAMPLED_SHARE 0.10  /* for the sampled functions together, */
+#define FUNCTION_SHARE 0.03 /* and then for each */
+#define MAX_FUNCTIONS 3
 #define OVERHEAD_SHARE 0.30 /* for all the rest together */
 #define CHECKPOINT_SHARE 0.10
 #define EAGER_OPS_PER_STEP 10
@@ -41,28 +43,30 @@ static double own_time(const struct tft_case *facts, uint32_t stack)
 	return time && !is_keras_loop(&facts->trace->stacks.items[stack]) ? time : 0;
 }
 
+/* The list that calls every callback is Keras's own overhead. */
+static bool is_in_keras_callback(const struct tft_stack *stack)
+{
+	const struct tft_frame *callback = tft_stack_callback(stack);
+
+	return callback && !strstr(callback->file, "callback_list");
+}
+
 static double keras_callback_time(const struct tft_case *facts, uint32_t index)
 {
 	const struct tft_stack *stack = &facts->trace->stacks.items[index];
 	double time = sampled_time(facts, index);
 
-	return time && tft_stack_callback(stack) && is_keras_loop(stack) ? time : 0;
+	return time && is_keras_loop(stack) && is_in_keras_callback(stack) ? time : 0;
 }
 
-/* Returns the time that its finding explains. */
-static double find_function(const struct tft_case *facts,
-                            double (*weight)(const struct tft_case *facts, uint32_t stack))
+static void report_function(const struct tft_case *facts, uint32_t index, double time)
 {
 	double whole = (double)facts->evidence->loop_time;
-	uint32_t index;
-	double time = tft_heaviest_function(facts, weight, &index);
 	const struct tft_stack *stack = &facts->trace->stacks.items[index];
 	const struct tft_frame *frame = tft_blamed_frame(facts->trace, index);
 	const struct tft_frame *callback = tft_stack_callback(stack);
 	struct tft_finding finding = { .kind = "python-bound", .view = "code" };
 
-	if (!tft_worth_saving(time, FUNCTION_SHARE, whole))
-		return 0;
 	if (callback && callback < frame)
 		frame = callback;
 	finding.subject = frame->function;
@@ -81,7 +85,26 @@ static double find_function(const struct tft_case *facts,
 			 : "Make this code faster, take it out of the loop, or move it into "
 			   "a tf.data pipeline with prefetch() so that it overlaps the step.";
 	tft_finding_add(facts, time, finding);
-	return time;
+}
+
+/* Returns the time of all the functions. */
+static double find_functions(const struct tft_case *facts,
+                             double (*weigh)(const struct tft_case *facts, uint32_t stack))
+{
+	double whole = (double)facts->evidence->loop_time;
+	struct tft_weights weights;
+
+	tft_weigh_stacks(&weights, facts, weigh);
+	for (int i = 0; i < MAX_FUNCTIONS && tft_worth_saving(weights.total, SAMPLED_SHARE, whole);
+	     i++) {
+		uint32_t stack;
+		double time = tft_take_heaviest(&weights, &stack);
+
+		if (tft_worth_saving(time, FUNCTION_SHARE, whole))
+			report_function(facts, stack, time);
+	}
+	tft_weights_free(&weights);
+	return weights.total;
 }
 
 static void find_overhead(const struct tft_case *facts, double explained)
@@ -122,9 +145,9 @@ static void find_overhead(const struct tft_case *facts, double explained)
 
 void tft_find_python_bound(const struct tft_case *facts)
 {
-	double explained = find_function(facts, own_time);
+	double explained = find_functions(facts, own_time);
 
-	find_overhead(facts, explained + find_function(facts, keras_callback_time));
+	find_overhead(facts, explained + find_functions(facts, keras_callback_time));
 }
 
 void tft_find_checkpoint_bound(const struct tft_case *facts)
