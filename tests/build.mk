@@ -5,9 +5,9 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find preload cupti writer tools tests -name '*.[ch]' -o -name '*.cc' -o -name '*.cu')
 TIDY_FILES = $(filter-out $(TIDY_EXCEPT),$(filter %.c,$(C_FILES)))
 
-.PHONY: test unit unit-sanitized e2e test-programs test-tools lint format
+.PHONY: test test-matrix bench unit unit-sanitized unit-threads e2e test-programs test-tools lint format
 
-test: unit unit-sanitized e2e ## every test
+test: unit unit-sanitized unit-threads e2e ## every test
 
 # From an archive, a test takes only the objects that it uses.
 $(BUILD)/tests/product.a: $(TOOL_OBJECTS) $(filter-out %/dlsym_entry.o,$(LIBRARY_OBJECTS))
@@ -21,6 +21,13 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/product.a
 unit: $(UNIT_TESTS) ## the unit tests
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
+unit-threads: ## the writer's unit tests under ThreadSanitizer
+	$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g' $(BUILD)/tsan/tests/writer-alone
+	setarch -R $(BUILD)/tsan/tests/writer-alone
+
+$(BUILD)/tests/writer-alone: $(call objects,tests/unit/test_writer_threads.c $(wildcard writer/*.c))
+	$(LINK) -o $@ $^ -lpthread -lcmocka
+
 unit-sanitized: ## the unit tests under ASan and UBSan
 	$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' unit
 
@@ -30,6 +37,18 @@ test-tools:
 # A folder of tests adds the programs that it builds to test-programs.
 e2e: all test-programs test-tools ## the end-to-end tests; PYTEST_ARGS selects
 	TFTRACE_TEST_BUILD=$(BUILD) $(TEST_TOOLS)/pytest -c tests/pytest.ini $(or $(PYTEST_ARGS),tests/e2e)
+
+test-matrix: all test-programs test-tools ## each feature on each TensorFlow; VERSIONS selects
+	TFTRACE_TEST_BUILD=$(BUILD) $(PYTHON) tests/matrix.py $(VERSIONS)
+
+BENCHMARKS ?= $(patsubst tests/bench/bench_%.py,%,$(wildcard tests/bench/bench_*.py))
+
+bench: all test-programs test-tools ## the benchmarks; BENCHMARKS selects
+	@for name in $(BENCHMARKS); do \
+		echo "== $$name"; \
+		TFTRACE_TEST_BUILD=$(BUILD) PYTHONPATH=tests:tests/e2e \
+			$(TEST_TOOLS)/python tests/bench/bench_$$name.py || exit; \
+	done
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(PROTO_SOURCES)
 	clang-tidy --quiet $< -- $(BASE_FLAGS) $(CPPFLAGS) $(TIDY_FLAGS)

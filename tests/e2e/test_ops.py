@@ -8,8 +8,13 @@ import pytest
 
 pytestmark = pytest.mark.feature("every op")
 PROGRAM = harness.PROGRAMS / "op_counts.py"
-# The executor forwards these nodes' tensors without calling the device, yet FULL_TRACE lists them.
-NEVER_COMPUTED = {"_SOURCE"}
+# Newer profilers leave out, at any level, the ops that only pass a tensor on. We keep them.
+PLUMBING = {
+    *("_Arg", "_Retval", "Identity", "IdentityN", "Reshape", "Squeeze", "ExpandDims", "Shape"),
+    *("ShapeN", "Enter", "Exit", "Merge", "Switch", "LoopCond", "NextIteration"),
+}
+# Newer executors do not run these at all, yet their profilers list them.
+NEVER_RUN = {"Const", "NoOp", "HostConst"}
 
 
 @pytest.fixture(scope="module", params=["1", "0"], ids=["oneDNN", "Eigen"])
@@ -26,6 +31,14 @@ def ops_within(ops, bounds):
     return [op for op in ops if bounds[0] * 1e6 - 1 <= op["ts"] <= bounds[1] * 1e6]
 
 
+def types_of(counts):
+    return {key.split(":")[1] for key in counts}
+
+
+def without(counts, types):
+    return {key: count for key, count in counts.items() if key.split(":")[1] not in types}
+
+
 @pytest.mark.parametrize("model", ["dense", "conv", "recurrent"])
 def test_counts_by_name_and_type_equal_tensorflows(runs, model):
     oracle, traced, ops = runs
@@ -33,11 +46,11 @@ def test_counts_by_name_and_type_equal_tensorflows(runs, model):
         f"{op['args']['name']}:{op['args']['op']}"
         for op in ops_within(ops, traced[model]["bounds"])
     )
-    theirs = {
-        k: v for k, v in oracle[model]["ops"].items() if k.split(":")[1] not in NEVER_COMPUTED
-    }
+    theirs = oracle[model]["ops"]
     assert sum(theirs.values()) > 30
-    assert ours == theirs
+    only_ours, only_theirs = types_of(ours) - types_of(theirs), types_of(theirs) - types_of(ours)
+    assert only_ours <= PLUMBING and only_theirs <= NEVER_RUN
+    assert without(ours, only_ours) == without(theirs, only_theirs)
 
 
 def test_each_op_has_its_run_device_and_inputs(runs):

@@ -1,0 +1,136 @@
+/* Finding symbols, probing memory, and the tables that the hooks keep. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include <cmocka.h>
+
+#include "preload/link/match.h"
+#include "preload/link/probe.h"
+#include "preload/tensorflow/kernels.h"
+#include "tools/base/map.h"
+
+static struct tft_matcher matcher;
+
+static void patterns_take_whole_names_and_twins_take_turns(void **state)
+{
+	static const char *const names[] = { "Ru",    "RunX.cold", "Runs", "RunAX",
+		                             "RunAX", "RunBBX",    "Run",  "Walk" };
+	static const uintptr_t addresses[] = { 1, 2, 3, 4, 4, 5, 6, 7 };
+	struct tft_symbol symbols[] = {
+		{ .pattern = "Run*X" }, { .pattern = "Run*X" },     { .pattern = "Run*X" },
+		{ .pattern = "Run" },   { .pattern = "Skip|Walk" }, { .pattern = "Walks" },
+	};
+	const uintptr_t expected[] = { 4, 5, 0, 6, 7, 0 };
+
+	(void)state;
+	tft_matcher_add(&matcher, &(struct tft_family){ .symbols = symbols,
+	                                                .symbol_count = TFT_COUNT_OF(symbols) });
+	for (size_t i = 0; i < TFT_COUNT_OF(names); i++)
+		tft_matcher_visit(names[i], (void *)addresses[i], 0, &matcher);
+	for (size_t i = 0; i < TFT_COUNT_OF(symbols); i++)
+		assert_int_equal((uintptr_t)symbols[i].address, expected[i]);
+}
+
+static void probes_of_bad_memory_fail_without_a_fault(void **state)
+{
+	char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uintptr_t edge = (uintptr_t)pages + 4096;
+	char text[16];
+
+	(void)state;
+	memset(pages, 0x41, 4096);
+	assert_int_equal(mprotect(pages + 4096, 4096, PROT_NONE), 0);
+	assert_true(tft_probe(edge - 16, text, 16));
+	assert_false(tft_probe(edge - 8, text, 16));
+	assert_int_equal(tft_probe_word(edge, 0), 0);
+	assert_false(tft_probe_is_a((uintptr_t)pages, "A"));
+	for (tft_host_strings = TFT_STRING_OLD; tft_host_strings <= TFT_STRING_LIBCXX;
+	     tft_host_strings++)
+		assert_false(tft_probe_copy_string((uintptr_t)pages, text, sizeof(text)));
+	munmap(pages, 8192);
+}
+
+static void expect_string(enum tft_string_abi abi, const void *string, const char *expected)
+{
+	char text[64];
+
+	tft_host_strings = abi;
+	assert_true(tft_probe_copy_string((uintptr_t)string, text, sizeof(text)));
+	assert_string_equal(text, expected);
+	assert_int_equal(tft_read_string((uintptr_t)string, abi).size, strlen(expected));
+}
+
+static void each_layout_of_a_string_is_read(void **state)
+{
+	static const char far[] = "a text too long to be kept within";
+	uintptr_t old[4] = { 2, 2, 0, 'h' | 'i' << 8 };
+	uintptr_t local[4] = { (uintptr_t)&local[2], 2, 'h' | 'i' << 8 };
+
+	(void)state;
+	expect_string(TFT_STRING_OLD, (uintptr_t[]){ (uintptr_t)&old[3] }, "hi");
+	expect_string(TFT_STRING_CXX11, local, "hi");
+	expect_string(TFT_STRING_CXX11, (uintptr_t[]){ (uintptr_t)far, strlen(far), 40, 0 }, far);
+	expect_string(TFT_STRING_LIBCXX, (uintptr_t[]){ 4 | 'h' << 8 | 'i' << 16, 0, 0 }, "hi");
+	expect_string(TFT_STRING_LIBCXX, (uintptr_t[]){ 49, strlen(far), (uintptr_t)far }, far);
+}
+
+static int deletions;
+
+static void count_deletion(uintptr_t kernel)
+{
+	(void)kernel;
+	deletions++;
+}
+
+static void a_deleted_kernel_is_forgotten_before_its_address_is_reused(void **state)
+{
+	static void (*const vtable[])(uintptr_t) = { NULL, count_deletion };
+	_Alignas(16) void (*const volatile *volatile kernel)(uintptr_t) = vtable;
+	uint32_t site = 0;
+
+	(void)state;
+	tft_kernel_remember((uintptr_t)&kernel, 77);
+	assert_true(tft_kernel_recall((uintptr_t)&kernel, &site));
+	assert_int_equal(site, 77);
+	kernel[1]((uintptr_t)&kernel);
+	assert_int_equal(deletions, 1);
+	assert_false(tft_kernel_recall((uintptr_t)&kernel, &site));
+}
+
+static void the_map_agrees_with_an_array(void **state)
+{
+	uint64_t model[300] = { 0 };
+	struct tft_map map = { 0 };
+
+	(void)state;
+	for (uint64_t round = 1; round < 20000; round++) {
+		uint64_t key = tft_hash_combine(1, round) % TFT_COUNT_OF(model);
+		const uint64_t *found = tft_map_find(&map, key);
+
+		assert_int_equal(found ? *found : 0, model[key]);
+		model[key] = round % 3 ? round : 0;
+		if (model[key])
+			*tft_map_at(&map, key) = round;
+		else
+			tft_map_remove(&map, key);
+	}
+	tft_map_for_each(entry, &map)
+		assert_int_equal(entry->value, model[entry->key]);
+	tft_map_free(&map);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(patterns_take_whole_names_and_twins_take_turns),
+		cmocka_unit_test(probes_of_bad_memory_fail_without_a_fault),
+		cmocka_unit_test(each_layout_of_a_string_is_read),
+		cmocka_unit_test(a_deleted_kernel_is_forgotten_before_its_address_is_reused),
+		cmocka_unit_test(the_map_agrees_with_an_array),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,327 @@
+/* What the writer writes, the reader reads: seeded, and through every loss that can be had. */
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include "tests/unit/recorded.h"
+#include "tools/readers/recording/recording.h"
+#include "tools/readers/recording/timebase.h"
+#include "tools/stream/stream.h"
+#include "writer/chunks.h"
+
+#define LARGE (1ULL << 30)
+#define TREE_SLICES 60000
+#define NAME_COUNT 500
+#define STEPS 60000
+
+struct seen {
+	int64_t start;
+	int64_t end;
+	const char *name;
+	uint64_t run;
+	uint32_t step;
+	bool background;
+	bool unfinished;
+};
+
+struct reading {
+	struct tft_trace *trace;
+	TFT_ARRAY(struct seen) slices;
+};
+
+static struct reading read_back(const struct recorded *recorded)
+{
+	struct reading reading = { .trace = tft_trace_new() };
+	struct tft_stream *stream;
+	struct tft_event event;
+
+	assert_int_equal(tft_recording_read(reading.trace, recorded->header), 0);
+	stream = tft_stream_open(reading.trace);
+	while (tft_stream_next(stream, &event) > 0) {
+		const struct tft_site *site = &reading.trace->sites.items[event.site];
+
+		if (site->kind != TFT_KIND_STEP)
+			*tft_push(&reading.slices) =
+				(struct seen){ event.start,     event.start + event.duration,
+				               site->name,      event.run,
+				               event.step,      event.background,
+				               event.unfinished };
+	}
+	tft_stream_close(stream);
+	return reading;
+}
+
+static void forget(struct reading *reading)
+{
+	free(reading->slices.items);
+	tft_trace_free(reading->trace);
+}
+
+static bool warns(const struct reading *reading, const char *text)
+{
+	tft_for_each(warning, &reading->trace->warnings) {
+		if (strstr(*warning, text))
+			return true;
+	}
+	return false;
+}
+
+/* A random tree of slices, which the test grows a second time to know what to expect. */
+static struct {
+	unsigned seed;
+	bool writing;
+	size_t count;
+	unsigned names[TREE_SLICES];
+	unsigned depths[TREE_SLICES];
+} tree;
+
+static void grow(unsigned depth)
+{
+	unsigned number = rand_r(&tree.seed) % NAME_COUNT;
+	struct tft_span span = { 0 };
+	char name[16];
+
+	tree.names[tree.count] = number;
+	tree.depths[tree.count++] = depth;
+	snprintf(name, sizeof(name), "%u", number);
+	if (tree.writing && number % 2)
+		span = tft_op_begin(site_named(TFT_KIND_OP, name), number % 3);
+	else if (tree.writing)
+		span = tft_slice_begin(site_named(TFT_KIND_USER, name), 0, NULL, 0);
+	/* Too long for an op's one word, as a duration and as a gap. */
+	if (tree.writing && tree.count % 25000 == 0)
+		usleep(80000);
+	while (tree.count < TREE_SLICES && (!depth || (depth < 9 && rand_r(&tree.seed) % 2)))
+		grow(depth + 1);
+	if (tree.writing && number % 2)
+		tft_op_end(span);
+	else if (tree.writing)
+		tft_slice_end(span);
+}
+
+static void plant(unsigned seed, bool writing)
+{
+	tree.seed = seed;
+	tree.writing = writing;
+	tree.count = 0;
+	grow(0);
+}
+
+static void write_tree(void)
+{
+	plant(tree.seed, true);
+}
+
+static void what_is_written_is_read_back_nested(void **state)
+{
+	(void)state;
+	for (unsigned seed = 1; seed <= 2; seed++) {
+		int64_t before = tft_clock_ns(CLOCK_REALTIME);
+		const struct seen *parents[16];
+		struct recorded recorded;
+		struct reading reading;
+
+		tree.seed = seed;
+		record(&recorded, LARGE, seed % 2 ? tft_clock_best_source() : TFT_CLOCK_MONOTONIC,
+		       write_tree);
+		plant(seed, false);
+		reading = read_back(&recorded);
+		assert_int_equal(reading.slices.count, TREE_SLICES);
+		assert_in_range(reading.slices.items[0].start, before,
+		                tft_clock_ns(CLOCK_REALTIME));
+		assert_true(reading.slices.items[24999].end - reading.slices.items[24999].start >=
+		            80000000);
+		for (size_t i = 0; i < TREE_SLICES; i++) {
+			const struct seen *slice = parents[tree.depths[i]] =
+				&reading.slices.items[i];
+
+			assert_int_equal(strtoul(slice->name, NULL, 10), tree.names[i]);
+			assert_false(slice->unfinished);
+			assert_true(!i || slice->end <= parents[tree.depths[i] - 1]->end);
+		}
+		forget(&reading);
+		discard(&recorded);
+	}
+}
+
+static void any_truncation_gives_a_prefix_and_says_so(void **state)
+{
+	struct recorded recorded;
+	size_t most = TREE_SLICES;
+	unsigned seed = 7;
+	struct stat events;
+
+	(void)state;
+	tree.seed = seed;
+	record(&recorded, LARGE, TFT_CLOCK_MONOTONIC, write_tree);
+	plant(seed, false);
+	assert_int_equal(stat(recorded.events, &events), 0);
+	for (off_t size = events.st_size - 1; size >= 0;
+	     size -= 1 + rand_r(&seed) % (size / 4 + 9)) {
+		struct reading reading;
+
+		assert_int_equal(truncate(recorded.events, size), 0);
+		reading = read_back(&recorded);
+		assert_true(warns(&reading, "cut short"));
+		assert_in_range(reading.slices.count,
+		                size < events.st_size - TFT_CHUNK_SIZE ? size / 64 / 2 : 0, most);
+		most = reading.slices.count;
+		for (size_t i = 0; i < most; i++)
+			assert_int_equal(strtoul(reading.slices.items[i].name, NULL, 10),
+			                 tree.names[i]);
+		forget(&reading);
+	}
+	discard(&recorded);
+}
+
+static void lost_definitions_leave_the_events_unnamed(void **state)
+{
+	struct recorded recorded;
+	struct reading reading;
+
+	(void)state;
+	tree.seed = 3;
+	record(&recorded, LARGE, TFT_CLOCK_MONOTONIC, write_tree);
+	assert_int_equal(truncate(recorded.header, TFT_HEADER_SIZE + 13), 0);
+	reading = read_back(&recorded);
+	assert_true(warns(&reading, "cut short"));
+	assert_int_equal(reading.slices.count, TREE_SLICES);
+	assert_string_equal(reading.slices.items[0].name, "(unnamed)");
+	forget(&reading);
+	discard(&recorded);
+}
+
+static void write_steps(void)
+{
+	uint32_t function = site_named(TFT_KIND_FUNCTION_RUN, "__inference_train_function_7");
+	uint32_t op = site_named(TFT_KIND_OP, "MatMul");
+	uint64_t counted = 0;
+
+	for (uint64_t step = 0; step < STEPS; step++) {
+		struct tft_span run;
+
+		if (counted != tft_thread.sequence)
+			tft_run_count(function, step);
+		counted = tft_thread.sequence;
+		run = tft_run_begin(step + 1, function, 0);
+		tft_link_step(step);
+		tft_op_end(tft_op_begin(op, step));
+		tft_slice_end(run);
+	}
+}
+
+static void steps_keep_their_numbers_when_the_oldest_are_overwritten(void **state)
+{
+	struct recorded recorded;
+	struct reading reading;
+
+	(void)state;
+	record(&recorded, TFT_SMALLEST_MAX_SIZE, TFT_CLOCK_MONOTONIC, write_steps);
+	reading = read_back(&recorded);
+	assert_true(warns(&reading, "overwritten"));
+	assert_in_range(reading.trace->steps.count, STEPS / 4, STEPS / 2);
+	assert_int_equal(reading.slices.items[reading.slices.count - 1].run, STEPS);
+	tft_for_each(slice, &reading.slices) {
+		if (slice->step)
+			assert_int_equal(reading.trace->steps.items[slice->step].batch_id + 1,
+			                 slice->run);
+	}
+	forget(&reading);
+	discard(&recorded);
+}
+
+static void *run_linked_op(void *step_id)
+{
+	tft_op_end(tft_op_begin(site_named(TFT_KIND_OP, step_id == (void *)1 ? "linked" : "mapped"),
+	                        (uintptr_t)step_id));
+	return NULL;
+}
+
+static void on_another_thread(void *(*body)(void *), uintptr_t argument)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, body, (void *)argument);
+	pthread_join(thread, NULL);
+}
+
+static void *prefetch(void *unused)
+{
+	struct tft_span stage =
+		tft_slice_begin(site_named(TFT_KIND_INPUT, "Iterator::Prefetch::Map"), 0, NULL, 0);
+
+	/* So many calls that an id which was merely recent would be forgotten. */
+	for (uint64_t id = 2; id < 100000; id++)
+		tft_link_step(id);
+	on_another_thread(run_linked_op, 99999);
+	tft_slice_end(stage);
+	return unused;
+}
+
+static void write_run_beside_a_pipeline(void)
+{
+	struct tft_span run = tft_run_begin(5, site_named(TFT_KIND_FUNCTION_RUN, "f"), 0);
+
+	tft_link_step(1);
+	on_another_thread(prefetch, 0);
+	on_another_thread(run_linked_op, 1);
+	tft_slice_end(run);
+	tft_async_begin(site_named(TFT_KIND_OP, "never ends"), NULL, 0);
+}
+
+static void ops_follow_their_link_and_not_the_clock(void **state)
+{
+	struct recorded recorded;
+	struct reading reading;
+	const struct seen *seen;
+
+	(void)state;
+	record(&recorded, LARGE, TFT_CLOCK_MONOTONIC, write_run_beside_a_pipeline);
+	reading = read_back(&recorded);
+	assert_int_equal(reading.slices.count, 5);
+	seen = reading.slices.items;
+	assert_string_equal(seen[2].name, "mapped");
+	assert_true(seen[2].background && !seen[2].run);
+	assert_string_equal(seen[3].name, "linked");
+	assert_true(!seen[3].background && seen[3].run == 5);
+	assert_true(seen[4].unfinished);
+	forget(&reading);
+	discard(&recorded);
+}
+
+static void a_drifting_counter_and_a_set_wall_clock_move_nothing(void **state)
+{
+	const int64_t second = 1000000000, epoch = 1700000000 * second, hours = 8;
+	struct tft_timebase timebase = { 0 };
+	uint64_t ticks = 0, halfway = 0;
+
+	(void)state;
+	for (int64_t elapsed = 0; elapsed < hours * 3600; elapsed++) {
+		int64_t set_by = elapsed > 100 ? -3600 * second : 0;
+
+		tft_timebase_add(&timebase,
+		                 &(struct tft_anchor){ ticks, elapsed * second,
+		                                       epoch + elapsed * second + set_by });
+		if (elapsed == hours * 1800)
+			halfway = ticks + (300000000 + elapsed * 2) / 2;
+		ticks += 300000000 + elapsed * 2;
+	}
+	assert_true(tft_timebase_finish(&timebase));
+	assert_in_range(tft_timebase_ns(&timebase, halfway) - epoch - hours * 1800 * second,
+	                second / 2 - 10, second / 2 + 10);
+	assert_int_equal(timebase.wall_clock_step, -3600 * second);
+	free(timebase.anchors.items);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(what_is_written_is_read_back_nested),
+		cmocka_unit_test(any_truncation_gives_a_prefix_and_says_so),
+		cmocka_unit_test(lost_definitions_leave_the_events_unnamed),
+		cmocka_unit_test(steps_keep_their_numbers_when_the_oldest_are_overwritten),
+		cmocka_unit_test(ops_follow_their_link_and_not_the_clock),
+		cmocka_unit_test(a_drifting_counter_and_a_set_wall_clock_move_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
