@@ -65,6 +65,7 @@ static void execute(void *op, void *results, int *result_count, void *status)
 	bool is_function = names_function(name);
 	struct tft_run run;
 
+	TFT_RUN_ENDS_ON_UNWINDING();
 	if (!is_function && !tft_recording()) {
 		real(op, results, result_count, status);
 		return;

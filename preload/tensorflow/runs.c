@@ -1,6 +1,7 @@
 #include "preload/tensorflow/runs.h"
 
 #include <string.h>
+#include <unwind.h>
 
 #include "preload/link/probe.h"
 #include "preload/options.h"
@@ -148,7 +149,7 @@ static void count_call(struct known_callee *known)
 	__atomic_add_fetch(&known->calls, 1, __ATOMIC_RELAXED);
 }
 
-/* By address, not by a depth, which an exception through a hook would leave wrong for ever. */
+/* By address, not by a depth, which a longjmp() through a hook would leave wrong for ever. */
 bool tft_run_is_nested(const struct tft_run *run)
 {
 	return (uintptr_t)run < thread.frame;
@@ -161,9 +162,9 @@ void tft_run_enter(struct tft_run *run, const struct tft_callee *callee)
 	uint64_t number;
 	uint32_t site;
 
-	*run = (struct tft_run){ .outermost = !tft_run_is_nested(run) };
+	*run = (struct tft_run){ 0 };
 	known = find(callee, &site);
-	if (!run->outermost) {
+	if (tft_run_is_nested(run)) {
 		if (tft_recording())
 			run->span = tft_slice_begin(site, tft_stack_of_run(eager), NULL, 0);
 		return;
@@ -183,9 +184,18 @@ void tft_run_leave(const struct tft_run *run)
 {
 	uint64_t end = run->span.position ? tft_slice_end(run->span) : 0;
 
-	if (!run->outermost)
+	if (thread.frame != (uintptr_t)run)
 		return;
 	thread.frame = 0;
 	if (run->span.position)
 		tft_gaps_leave_run(end);
+}
+
+/* The frames that are being unwound are still intact. */
+int tft_run_personality(int version, int actions)
+{
+	(void)version;
+	if ((actions & _UA_CLEANUP_PHASE) && thread.frame)
+		tft_run_leave((const struct tft_run *)thread.frame);
+	return _URC_CONTINUE_UNWIND;
 }

@@ -24,13 +24,19 @@ struct tft_callee {
 /* It lives in the hook's frame. */
 struct tft_run {
 	struct tft_span span;
-	bool outermost;
 };
 
 /* Whether a hook further up this thread's stack has entered a run. */
 bool tft_run_is_nested(const struct tft_run *run);
 void tft_run_enter(struct tft_run *run, const struct tft_callee *callee);
 void tft_run_leave(const struct tft_run *run);
+
+/*
+ * For the body of a hook that enters a run: ends the run if an exception unwinds through the hook.
+ * A personality routine of our own needs no libgcc_s, which cleanup attributes would.
+ */
+#define TFT_RUN_ENDS_ON_UNWINDING() __asm__(".cfi_personality 0x1b, tft_run_personality")
+int tft_run_personality(int version, int actions);
 
 uint64_t tft_run_hash(uint64_t hash, const char *bytes, size_t size);
 

@@ -164,6 +164,7 @@ static void enter(struct tft_run *run, const struct call *call)
 		struct tft_result result;                               \
 		struct tft_run run;                                     \
                                                                         \
+		TFT_RUN_ENDS_ON_UNWINDING();                            \
 		enter(&run, &(struct call){ namer, arguments, place }); \
 		result = TFT_FORWARD(symbols[id]);                      \
 		tft_run_leave(&run);                                    \

@@ -7,4 +7,4 @@ $(BUILD)/tests/native/stripped: RUNTIME_FLAGS := -s
 $(BUILD)/tests/native/scrambled: RUNTIME_FLAGS := -DSCRAMBLED
 $(STATIC_RUNTIMES): tests/native/static_runtime.cc
 	@mkdir -p $(@D)
-	$(CXX) -Wall -Wextra -Werror -O0 -fPIE -pie -pthread $(RUNTIME_FLAGS) -o $@ $<
+	$(CXX) -Wall -Wextra -Werror -O1 -fPIE -pie -pthread $(RUNTIME_FLAGS) -o $@ $<

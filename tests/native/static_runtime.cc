@@ -1,6 +1,7 @@
 // A stand-in for a server with TensorFlow linked in, for which no archive can be installed. It has
 // the runtime's class names and layouts, and as much code. With SCRAMBLED the layouts are unknown.
 #include <cstdio>
+#include <ctime>
 #include <functional>
 #include <string>
 #include <thread>
@@ -23,6 +24,7 @@ struct OpKernel {
 #endif
 	NodeDef *node;
 	int calls = 0;
+	char members[300]; // as large as the real one
 };
 
 struct AsyncOpKernel;
@@ -61,8 +63,8 @@ void ThreadPoolDevice::Compute(OpKernel *kernel, OpKernelContext *)
 	kernel->calls++;
 }
 
-static Device *device = new ThreadPoolDevice;
-static OpKernel *kernel = new OpKernel;
+static Device *volatile device = new ThreadPoolDevice;
+static OpKernel *kernel;
 
 struct Executor {
 	struct Args {
@@ -85,7 +87,7 @@ struct ExecutorImpl : Executor {
 };
 } // namespace
 
-static Executor *executor = new ExecutorImpl;
+static Executor *volatile executor = new ExecutorImpl;
 using Names = std::vector<std::string>;
 
 struct Session {
@@ -104,16 +106,65 @@ int DirectSession::Run(const RunOptions &, const Names &, const Names &, const N
 }
 } // namespace tensorflow
 
-int main()
-{
-	using namespace tensorflow;
-	Session *session = new DirectSession;
+using namespace tensorflow;
 
-	kernel->node = new NodeDef;
-	kernel->node->name = new std::string("scores/MatMul");
-	kernel->node->op = new std::string("MatMul");
-	kernel->node->device = new std::string("/device:CPU:0");
-	for (int i = 0; i < 100; i++)
+static OpKernel *make_kernel(const std::string &name)
+{
+	OpKernel *made = new OpKernel;
+
+	made->node = new NodeDef;
+	made->node->name = new std::string(name);
+	made->node->op = new std::string("MatMul");
+	made->node->device = new std::string("/device:CPU:0");
+	return made;
+}
+
+// The thread's own CPU time, which a busy machine disturbs less than the wall clock.
+template <typename Body> static double nanoseconds_each(Body body)
+{
+	const long count = 4000000;
+	timespec start, end;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+	for (long i = 0; i < count; i++)
+		body(i);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
+	return ((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / count;
+}
+
+// For the benchmark: the cost of an op that does nothing, and of two readings of the clock.
+static void time_empty_ops()
+{
+	std::vector<OpKernel *> kernels;
+	OpKernelContext::Params params = {};
+	OpKernelContext context;
+
+	for (int i = 0; i < 1024; i++)
+		kernels.push_back(make_kernel("op_" + std::to_string(i)));
+	context.params = &params;
+	double op = nanoseconds_each([&](long i) {
+		params.kernel = kernels[i % 1024];
+		device->Compute(params.kernel, &context);
+	});
+	double clock = nanoseconds_each([](long) {
+		__builtin_ia32_rdtsc();
+		__builtin_ia32_rdtsc();
+	});
+	std::printf("%f %f\n", op, clock);
+}
+
+int main(int argc, char **argv)
+{
+	Session *volatile session = new DirectSession;
+	std::vector<std::thread> timers;
+
+	for (int i = 0; argc > 1 && i < std::stoi(argv[1]); i++)
+		timers.emplace_back(time_empty_ops);
+	for (std::thread &timer : timers)
+		timer.join();
+	kernel = make_kernel("scores/MatMul");
+	for (int i = 0; argc == 1 && i < 100; i++)
 		session->Run({}, {}, { "scores:0" }, {});
-	std::printf("%d ops\n", kernel->calls);
+	if (argc == 1)
+		std::printf("%d ops\n", kernel->calls);
 }

@@ -53,7 +53,7 @@ static void probes_of_bad_memory_fail_without_a_fault(void **state)
 	munmap(pages, 8192);
 }
 
-static void expect_string(enum tft_string_abi abi, const void *string, const char *expected)
+static void check_string(enum tft_string_abi abi, const void *string, const char *expected)
 {
 	char text[64];
 
@@ -70,11 +70,11 @@ static void each_layout_of_a_string_is_read(void **state)
 	uintptr_t local[4] = { (uintptr_t)&local[2], 2, 'h' | 'i' << 8 };
 
 	(void)state;
-	expect_string(TFT_STRING_OLD, (uintptr_t[]){ (uintptr_t)&old[3] }, "hi");
-	expect_string(TFT_STRING_CXX11, local, "hi");
-	expect_string(TFT_STRING_CXX11, (uintptr_t[]){ (uintptr_t)far, strlen(far), 40, 0 }, far);
-	expect_string(TFT_STRING_LIBCXX, (uintptr_t[]){ 4 | 'h' << 8 | 'i' << 16, 0, 0 }, "hi");
-	expect_string(TFT_STRING_LIBCXX, (uintptr_t[]){ 49, strlen(far), (uintptr_t)far }, far);
+	check_string(TFT_STRING_OLD, (uintptr_t[]){ (uintptr_t)&old[3] }, "hi");
+	check_string(TFT_STRING_CXX11, local, "hi");
+	check_string(TFT_STRING_CXX11, (uintptr_t[]){ (uintptr_t)far, strlen(far), 40, 0 }, far);
+	check_string(TFT_STRING_LIBCXX, (uintptr_t[]){ 4 | 'h' << 8 | 'i' << 16, 0, 0 }, "hi");
+	check_string(TFT_STRING_LIBCXX, (uintptr_t[]){ 49, strlen(far), (uintptr_t)far }, far);
 }
 
 static int deletions;
