@@ -8,20 +8,20 @@
  * The id of the stack to store with a top-level run, or 0. In Python it is the calling stack, or
  * for an eager op the nearest user frame; otherwise it is the native stack. Never takes the GIL.
  */
-uint32_t tft_stack_of_run(bool eager_op) __attribute__((weak));
+uint32_t tft_stack_of_run(bool eager_op);
 
 /* The id of the calling thread's native stack, without our own frames; or 0. */
-uint32_t tft_stack_native(void) __attribute__((weak));
+uint32_t tft_stack_native(void);
 
 /*
  * "train", "eval" or "predict" if this thread's run was called by Keras's or Estimator's fit,
  * evaluate or predict (the innermost counts), else "". Asked once a function, even while paused.
  */
-const char *tft_stack_phase(void) __attribute__((weak));
+const char *tft_stack_phase(void);
 
 /*
  * Tell the sampler when this thread is between top-level runs. Call the first only while
  * recording, and the second whenever the first was called.
  */
-void tft_gaps_enter_run(uint64_t ticks) __attribute__((weak));
-void tft_gaps_leave_run(uint64_t ticks) __attribute__((weak));
+void tft_gaps_enter_run(uint64_t ticks);
+void tft_gaps_leave_run(uint64_t ticks);

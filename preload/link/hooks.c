@@ -59,8 +59,6 @@ static bool is_listed(const void *module, size_t from, size_t to)
 
 static bool serves(const struct library *library, const struct tft_family *family)
 {
-	if (!family)
-		return false;
 	if (!family->library)
 		return library->is_tensorflow;
 	return !strncmp(tft_module_file_name(&library->module), family->library,
@@ -69,7 +67,7 @@ static bool serves(const struct library *library, const struct tft_family *famil
 
 static bool is_wanted(const struct tft_family *family)
 {
-	return family && (!family->wanted || family->wanted());
+	return !family->wanted || family->wanted();
 }
 
 static int count_loads(struct dl_phdr_info *info, size_t size, void *adds)
@@ -252,7 +250,7 @@ static bool begins_with(const char *text, const char *beginning)
 static void *wrapper_for(void *handle, const char *name)
 {
 	for (size_t i = 0; i < TFT_COUNT_OF(families); i++) {
-		if (!families[i] || families[i]->library)
+		if (families[i]->library)
 			continue;
 		for (size_t j = 0; j < families[i]->symbol_count; j++) {
 			struct tft_symbol *symbol = &families[i]->symbols[j];
@@ -281,7 +279,7 @@ void *tft_hooks_lookup(void *handle, const char *name)
 	if (!in_forked_child || is_cuda || is_tensorflow || begins_with(name, "PyInit_"))
 		tft_hooks_refresh();
 	if (is_cuda)
-		return tft_cuda_lookup ? tft_cuda_lookup(handle, name) : NULL;
+		return tft_cuda_lookup(handle, name);
 	return is_tensorflow ? wrapper_for(handle, name) : NULL;
 }
 

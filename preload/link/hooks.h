@@ -64,7 +64,7 @@ struct tft_family {
 	X(cuda)         \
 	X(cupti)
 
-#define X(name) extern struct tft_family tft_##name##_family __attribute__((weak));
+#define X(name) extern struct tft_family tft_##name##_family;
 TFT_FAMILIES(X)
 #undef X
 
@@ -85,7 +85,7 @@ void *tft_next_dlsym(void);
 void *tft_real_dlsym(void *handle, const char *name);
 
 /* Our dlsym asks this of each name that begins with "cu". NULL passes the lookup on untouched. */
-void *tft_cuda_lookup(void *handle, const char *name) __attribute__((weak));
+void *tft_cuda_lookup(void *handle, const char *name);
 
 /*
  * Forwards a call whose exact C++ signature is unknown: six integer registers and ten words of the

@@ -41,6 +41,7 @@ static struct {
 	size_t properties_word; /* where in that it begins */
 	size_t name_word;       /* the op follows */
 	size_t device_name_word;
+	uintptr_t nameless_device; /* the last in which that was sought in vain */
 } layout;
 
 #define KNOWN(member) __atomic_load_n(&layout.member, __ATOMIC_ACQUIRE)
@@ -101,7 +102,7 @@ static size_t find_device_name_word(uintptr_t device)
 	size_t attributes = 1;
 	char text[2];
 
-	if (KNOWN(device_name_word))
+	if (KNOWN(device_name_word) || KNOWN(nameless_device) == device)
 		return KNOWN(device_name_word);
 	while (attributes < DEVICE_WORDS &&
 	       !has_class(device + attributes * WORD, "N10tensorflow16DeviceAttributesE"))
@@ -113,6 +114,7 @@ static size_t find_device_name_word(uintptr_t device)
 			return i;
 		}
 	}
+	LEARN(nameless_device, device);
 	return 0;
 }
 

@@ -4,4 +4,4 @@
 #include "tools/stream/trace.h"
 
 /* Adds the source whose header file, which begins with TFT_MAGIC, is at `path`. */
-int tft_recording_read(struct tft_trace *trace, const char *path) __attribute__((weak));
+int tft_recording_read(struct tft_trace *trace, const char *path);

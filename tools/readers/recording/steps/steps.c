@@ -57,6 +57,7 @@ struct cutter {
 	size_t blinds_passed;
 	int64_t next_batch[TFT_PHASE_COUNT];
 	bool must_recount[TFT_PHASE_COUNT];
+	bool lacks_counts; /* those before the first surviving run were overwritten */
 	int32_t epoch;
 	bool loop_begins;
 	bool numbering_is_unsure;
@@ -288,10 +289,11 @@ static void see_run(void *context, const struct tft_surveyed_run *run)
 
 	if (run->is_count) {
 		habit->calls = run->calls > habit->calls ? run->calls : habit->calls;
+		cutter->lacks_counts = false;
 		return;
 	}
-	if (pass_blinds(cutter, run->start)) {
-		/* Some of its ops are gone. */
+	if (pass_blinds(cutter, run->start) || (role->takes_step && cutter->lacks_counts)) {
+		/* Some of its ops are gone, or its number is. */
 	} else if (role->takes_step &&
 	           found_no_batch(&cutter->survey->callees.items[run->callee], run)) {
 		end_loop(cutter, stepper);
@@ -315,6 +317,7 @@ static int replay(struct cutter *cutter, bool learning)
 	cutter->learning = learning;
 	cutter->steppers = tft_alloc(thread_count, sizeof(*cutter->steppers));
 	cutter->blinds_passed = 0;
+	cutter->lacks_counts = cutter->recorded->header.overwritten_ticks;
 	cutter->epoch = -1;
 	cutter->loop_begins = cutter->numbering_is_unsure = false;
 	for (size_t phase = 0; phase < TFT_PHASE_COUNT; phase++) {
