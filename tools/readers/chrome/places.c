@@ -13,7 +13,9 @@ struct tft_import_process *tft_import_process(struct tft_import *import, const c
 	if (!*known) {
 		struct tft_import_process *process = tft_alloc(1, sizeof(*process));
 
-		*process = (struct tft_import_process){ .id = interned,
+		/* Only in our own files does the first walk leave some unseen. */
+		*process = (struct tft_import_process){ .dialect = &tft_own_dialect,
+			                                .id = interned,
 			                                .name = "",
 			                                .label = "",
 			                                .rank.arrival = import->processes.count };
