@@ -221,7 +221,7 @@ def test_kernels_belong_to_their_ops_and_count_once(tmp_path):
     path = save(tmp_path, made.run_metadata(made.gpu_step()))
     rows = harness.report(path, "kernels")["rows"]
     kernels = {(r["name"], r["op"], r["count"], r["total_us"]) for r in rows}
-    assert {("Conv2D", "conv", 1, 100), ("relu_kernel", "relu", 1, 50)} <= kernels
+    assert {("Conv2D", "Conv2D", 1, 100), ("relu_kernel", "Relu", 1, 50)} <= kernels
     launches = {r["name"]: r["total_us"] for r in harness.report(path, "ops")["rows"]}
     assert launches == {"_SOURCE": 1, "conv": 10, "relu": 10}
     copy = harness.slices(convert(path), "Memcpy")[0]["args"]
