@@ -90,8 +90,9 @@ static struct tft_span begin(enum tft_kind kind, const char *function, const cha
 	int saved_errno = errno;
 
 	name_python_function(function, name);
+	/* Lambdas all have one name, so only those of one trace are compared. */
 	if (*shapes)
-		tft_signature_note(&change, name, shapes);
+		tft_signature_note(&change, !strcmp(name, "<lambda>") ? function : name, shapes);
 	errno = saved_errno;
 	add_label(labels, &site.label_count, "shapes", shapes);
 	add_label(labels, &site.label_count, "changed", changed);

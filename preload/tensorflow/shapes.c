@@ -11,12 +11,13 @@
 #include "preload/tensorflow/tensors.h"
 #include "writer/define.h"
 
-#define CONTEXT_WORDS 4
+#define CONTEXT_WORDS 8
 #define OK_STATUS 1 /* or 0, before Abseil's Status */
 #define PARAMETER_WORDS 64
 #define MAX_INPUTS (1 << 20)
 #define PROBED_INPUTS 4
-#define MAX_SEARCHES 20000 /* ops without inputs prove nothing, and a graph may begin with many */
+#define SEARCHES_TO_DOUBT 32
+#define MAX_SEARCHES 20000
 #define SIGNATURE_SIZE 512
 
 struct input {
@@ -88,36 +89,50 @@ static bool holds_inputs(uintptr_t parameters, size_t index, enum container cont
 	return true;
 }
 
-static struct layout search_parameters(uintptr_t context, uint8_t parameters_word)
+/* The parameters are the first pointer that follows an OK status; one in padding is left over. */
+static uint8_t find_parameters(uintptr_t context)
 {
-	uintptr_t parameters = tft_probe_word(context, parameters_word);
+	for (uint8_t word = 1; word < CONTEXT_WORDS; word++) {
+		if (tft_probe_word(context, word - 1) <= OK_STATUS &&
+		    tft_probe_word(context, word) > OK_STATUS)
+			return word;
+	}
+	return 0;
+}
 
-	/* They follow the op's status. Any other pointer there is left over in padding. */
-	if (parameters <= OK_STATUS || tft_probe_word(context, parameters_word - 1) > OK_STATUS)
-		return (struct layout){ .container = UNKNOWN };
-	for (uint8_t index = 0; index < PARAMETER_WORDS; index++) {
+static struct layout find_layout(uintptr_t context)
+{
+	uint8_t word = find_parameters(context);
+	uintptr_t parameters = word ? tft_probe_word(context, word) : 0;
+
+	for (uint8_t index = 0; parameters && index < PARAMETER_WORDS; index++) {
 		for (enum container container = SPAN; container <= INLINED_VECTOR; container++) {
 			if (holds_inputs(parameters, index, container))
-				return (struct layout){ container, parameters_word, index };
+				return (struct layout){ container, word, index };
 		}
 	}
 	return (struct layout){ .container = UNKNOWN };
 }
 
+/* Ops without inputs prove nothing, and a graph may begin with many: so doubt is not final. */
 static struct layout search(uintptr_t context)
 {
-	struct layout found = { .container = UNKNOWN };
+	struct layout layout;
 
 	if (__atomic_load_n(&searches, __ATOMIC_RELAXED) >= MAX_SEARCHES)
-		return found;
-	for (uint8_t word = 1; word < CONTEXT_WORDS && !found.container; word++)
-		found = search_parameters(context, word);
-	if (found.container)
-		__atomic_store(&proven, &found, __ATOMIC_RELAXED);
-	else if (__atomic_add_fetch(&searches, 1, __ATOMIC_RELAXED) == MAX_SEARCHES)
+		return (struct layout){ .container = UNKNOWN };
+	layout = find_layout(context);
+	if (layout.container) {
+		__atomic_store(&proven, &layout, __ATOMIC_SEQ_CST);
+	} else if (__atomic_add_fetch(&searches, 1, __ATOMIC_RELAXED) == SEARCHES_TO_DOUBT) {
 		tft_define_feature("shapes", TFT_FEATURE_MISSING,
 		                   "the inputs of this TensorFlow's ops were not found");
-	return found;
+		/* Another thread may have found them meanwhile. */
+		__atomic_load(&proven, &layout, __ATOMIC_SEQ_CST);
+	}
+	if (layout.container)
+		tft_define_feature("shapes", TFT_FEATURE_ON, "");
+	return layout;
 }
 
 static uint32_t define_signature(struct inputs inputs)

@@ -71,7 +71,8 @@ def test_the_trace_is_whole_around_the_own_profiler(run, annotations, name):
 
 @pytest.mark.feature("annotations")
 def test_only_the_programs_annotations_appear(annotations):
-    counts = {name: len(events) for name, events in annotations.items()}
+    counts = {name: len(events) for name, events in annotations.items() if "request" not in name}
+    del counts["(too many names)"]
     around = dict.fromkeys(["before", "first", "second", "after"], 3)
     odd = {"outer": 1, "inner": 1, "many": 2000, "handed over": 1, "crossing": 2}
     assert counts == {**around, **odd}
@@ -97,3 +98,11 @@ def test_step_numbers_define_nothing(run, annotations):
     assert [event["args"]["step_num"] for event in annotations["many"]] == list(range(2000))
     (header,) = run.folder.glob("*.tftrace")
     assert header.read_bytes().count(b"step_num") == 1
+
+
+@pytest.mark.feature("annotations")
+def test_names_without_end_are_bounded_and_counted(run, annotations):
+    named = len([name for name in annotations if "request" in name])
+    unnamed = len(annotations["(too many names)"])
+    assert named <= 10_000 and named + unnamed == 10_100
+    assert any(str(unnamed) in str(warning) for warning in run.trace["warnings"])

@@ -75,6 +75,9 @@ def odd_annotations():
     first, second = trace("crossing"), trace("crossing")
     first.__exit__(None, None, None)
     second.__exit__(None, None, None)
+    for number in range(10_100):
+        with trace(f"request {number}"):
+            pass
 
 
 def fit(folder):
