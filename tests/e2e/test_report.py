@@ -252,3 +252,13 @@ def test_the_summary_gives_its_figures_even_if_the_trace_cannot_be_written(plain
     done = harness.tftrace("summary", plain, "-o", tmp_path / "no/trace.json.gz", status=1)
     assert "20 train steps, median 650 us" in done.stdout
     assert "no/trace.json.gz" in done.stderr and "trace.json.gz" not in done.stdout
+
+
+def test_the_manual_lists_every_key(plain):
+    manual = (harness.ROOT / "docs/reports.md").read_text()
+    for view in VIEWS:
+        tables = harness.tftrace("report", plain, "--view", view, "--table", "?", status=2).stderr
+        for table in tables.partition("one of")[2].split():
+            flags = ["--view", view, "--table", table, "--format", "csv"]
+            keys = harness.tftrace("report", plain, *flags).stdout.splitlines()[0].split(",")
+            assert f"| `{table}` | " + ", ".join(f"`{key}`" for key in keys) + " |" in manual
