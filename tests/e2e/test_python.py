@@ -115,6 +115,12 @@ def test_equal_nodes_of_two_functions_keep_their_own_lines(trace):
     assert lines("both") == sorted([AT["first_matmul"], AT["second_matmul"]])
 
 
+def test_a_window_has_origins_from_before_it_and_no_samples(tmp_path):
+    trace = record(harness.DEFAULT_TENSORFLOW, tmp_path, "fit", TFTRACE_STEPS="train:1:2")
+    assert AT["fit"] in {source(event) for event in harness.slices(trace, "Op")}
+    assert AT["import"] not in {source(event) for event in of_kind(trace, "python")}
+
+
 @pytest.mark.feature("tf.function tracing")
 def test_a_retrace_says_which_shape_changed(trace):
     first, again = named(of_kind(trace, "tracing"), "by_shape")
@@ -156,6 +162,7 @@ def test_bodies_gradients_and_dataset_functions_are_not_traces(trace):
         ("loop", {"computes", "<listcomp>"}, "Python"),
         ("callback", {"on_epoch_end"}, "Python"),
         ("thread_sleep", {"on_a_thread"}, "Python, thread"),
+        ("py_function", {"augment"}, "Python in ops"),
         ("generator", {"generate"}, "Python in ops"),
     ],
 )

@@ -124,7 +124,18 @@ def generate():
     yield 1.0
 
 
+def augment(x):
+    time.sleep(PAUSE)  # at py_function
+    return x
+
+
+@tf.function
+def calls_python(x):
+    return tf.py_function(augment, [x], tf.float32)
+
+
 def datasets():
+    calls_python(tf.ones(1))
     for _ in range(3):
         list(tf.data.Dataset.from_tensor_slices([1.0, 2.0]).map(scale))
     list(tf.data.Dataset.from_generator(generate, tf.float32).prefetch(1))
