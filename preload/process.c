@@ -40,6 +40,8 @@ static struct exit_callback {
 } callbacks[MAX_CALLBACKS];
 static int callback_count;
 
+static void leave(void);
+
 static void prepare(void)
 {
 	started_ns = tft_clock_ns(CLOCK_MONOTONIC);
@@ -144,6 +146,22 @@ static int open_writer(void)
 	return tft_writer_open(&setup);
 }
 
+/*
+ * After an uncaught KeyboardInterrupt, Python finalises and then kills itself, so no destructor
+ * runs. A program that only embeds Python may go on to use TensorFlow, and is left to its
+ * destructor.
+ */
+static void leave_with_python(void)
+{
+	int (*at_exit)(void (*)(void));
+
+	if (strncmp(program_invocation_short_name, "python", strlen("python")) != 0)
+		return;
+	at_exit = tft_real_dlsym(RTLD_DEFAULT, "Py_AtExit");
+	if (at_exit)
+		at_exit(leave);
+}
+
 static void begin(void)
 {
 	bool is_first;
@@ -161,6 +179,8 @@ static void begin(void)
 	if (is_first)
 		tft_options_complain();
 	has_recording = !open_writer();
+	if (has_recording)
+		leave_with_python();
 	if (has_recording && is_first)
 		announce_other_runs();
 }
@@ -235,9 +255,10 @@ static void close_recording(void)
 
 __attribute__((destructor)) static void leave(void)
 {
+	static bool has_left;
 	bool recorded;
 
-	if (!first_pid || is_spare)
+	if (!first_pid || is_spare || __atomic_exchange_n(&has_left, true, __ATOMIC_RELAXED))
 		return;
 	/* In a forked child, the loader's lock may belong to a thread that is gone. */
 	if (getpid() == first_pid)

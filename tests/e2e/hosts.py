@@ -8,12 +8,14 @@ import signal
 import subprocess
 import time
 
+import environments
 import harness
 import pytest
 
 FOLDER = harness.BUILD / "tests/process"
 HOST = FOLDER / "host"
 RECORDER = FOLDER / "recorder"
+TENSORFLOW = environments.prefix("libtensorflow") / "lib/libtensorflow.so"
 PRELOAD = {"LD_PRELOAD": harness.LIBRARY}
 NO_MERGE = {"TFTRACE_CONVERT": "0"}
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import stat
 from datetime import datetime, timezone
 
@@ -70,6 +71,15 @@ def test_other_programs_say_and_leave_nothing(tmp_path, command):
         done = harness.run(command, env={**PRELOAD, **env}, cwd=tmp_path)
         assert (done.stdout, done.stderr) == ("", "")
         assert not list(tmp_path.iterdir())
+
+
+def test_python_that_ends_by_ctrl_c_leaves_a_trace(tmp_path):
+    script = (
+        f"import ctypes; ctypes.CDLL('{hosts.TENSORFLOW}').TF_Version(); raise KeyboardInterrupt"
+    )
+    done = harness.trace([harness.python(), "-c", script], tmp_path, status=-signal.SIGINT)
+    assert hosts.process_names(hosts.merged(tmp_path))
+    assert hosts.merges(done.stderr) == 1 and "was killed" not in done.stderr
 
 
 def test_without_converting_one_line_says_where(tmp_path):

@@ -7,7 +7,6 @@ import shutil
 import signal
 import socket
 
-import environments
 import harness
 import hosts
 import pytest
@@ -79,12 +78,11 @@ def test_each_command_at_a_prompt_is_its_own_recording(tmp_path):
 
 
 def test_workers_spawned_in_turn_are_merged_once(tmp_path):
-    library = environments.prefix("libtensorflow") / "lib/libtensorflow.so"
     script = (
         "import ctypes, multiprocessing\n"
         "spawn = multiprocessing.get_context('spawn')\n"
         "for _ in range(3):\n"
-        f"    worker = spawn.Process(target=ctypes.CDLL, args=['{library}'])\n"
+        f"    worker = spawn.Process(target=ctypes.CDLL, args=['{hosts.TENSORFLOW}'])\n"
         "    worker.start(); worker.join()"
     )
     done = harness.trace([harness.python(), "-c", script], tmp_path)
