@@ -5,7 +5,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find preload cupti writer tools tests -name '*.[ch]' -o -name '*.cc' -o -name '*.cu')
 TIDY_FILES = $(filter-out $(TIDY_EXCEPT),$(filter %.c,$(C_FILES)))
 
-.PHONY: test test-matrix bench unit unit-sanitized unit-threads e2e test-programs test-tools lint format
+.PHONY: test test-matrix bench soak unit unit-sanitized unit-threads e2e test-programs test-tools lint format
 
 test: unit unit-sanitized unit-threads e2e ## every test
 
@@ -49,6 +49,9 @@ bench: all test-programs test-tools ## the benchmarks; BENCHMARKS selects
 		TFTRACE_TEST_BUILD=$(BUILD) PYTHONPATH=tests:tests/e2e \
 			$(TEST_TOOLS)/python tests/bench/bench_$$name.py || exit; \
 	done
+
+soak: all test-tools ## train for SOAK_MINUTES (30), and check that nothing grows
+	TFTRACE_TEST_BUILD=$(BUILD) PYTHONPATH=tests:tests/e2e $(TEST_TOOLS)/python tests/soak.py $(SOAK_MINUTES)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(PROTO_SOURCES)
 	clang-tidy --quiet $< -- $(BASE_FLAGS) $(CPPFLAGS) $(TIDY_FLAGS)

@@ -132,17 +132,22 @@ static void write_counts(void)
 	thread.counted_resumptions = tft_writer_resumptions();
 }
 
-static void count_call(struct known_callee *known)
+/*
+ * Keras runs a last, smaller batch through a function of its own, so a phase's functions count as
+ * one. Its session runs do not: those include the set-up.
+ */
+static void count_call(struct known_callee *known, enum tft_kind kind)
 {
 	uint32_t phase = __atomic_load_n(&known->phase, __ATOMIC_RELAXED);
 
-	/* Keras runs a last, smaller batch through a function of its own, so a phase counts as one.
-	 */
 	if (tft_options.steps.given)
 		tft_window_see_step(
 			phases[phase],
-			phase ? __atomic_fetch_add(&calls_in_phase[phase], 1, __ATOMIC_RELAXED)
-			      : __atomic_load_n(&known->calls, __ATOMIC_RELAXED));
+			phase && kind == TFT_KIND_FUNCTION_RUN
+				? __atomic_fetch_add(&calls_in_phase[phase], 1, __ATOMIC_RELAXED)
+				: __atomic_load_n(&known->calls, __ATOMIC_RELAXED));
+	if (tft_recording())
+		tft_run_make_room();
 	if (tft_recording() && (thread.counted_sequence != tft_thread.sequence ||
 	                        thread.counted_resumptions != tft_writer_resumptions()))
 		write_counts();
@@ -171,7 +176,7 @@ void tft_run_enter(struct tft_run *run, const struct tft_callee *callee)
 	}
 	thread.frame = (uintptr_t)run;
 	if (!eager)
-		count_call(known);
+		count_call(known, callee->kind);
 	if (!tft_recording())
 		return;
 	number = __atomic_add_fetch(&last_run_number, 1, __ATOMIC_RELAXED);

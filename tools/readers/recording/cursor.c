@@ -48,8 +48,33 @@ static uint32_t step_at(void *context, uint32_t thread, uint64_t ticks)
 	return step && (time < steps[step].end || time == steps[step].start) ? step : 0;
 }
 
-static uint32_t track_of_thread(struct recorded_cursor *self, uint32_t index)
+/* Most of TensorFlow's threads keep the program's name, so those are named for their first work. */
+static const char *name_thread(const struct tft_recorded *recorded, const struct tft_visit *visit)
 {
+	const struct tft_indexed_thread *thread =
+		&recorded->index.threads.items[visit->item.thread];
+	const struct tft_indexed_thread *first = recorded->index.threads.items;
+
+	if (thread->tid == recorded->header.pid)
+		return "main";
+	tft_for_each(other, &recorded->index.threads) {
+		if (other->tid == recorded->header.pid) {
+			first = other;
+			break;
+		}
+	}
+	if (strcmp(thread->name, first->name) != 0)
+		return thread->name;
+	if (visit->cause.in_input)
+		return "tf.data";
+	if (visit->site->kind == TFT_KIND_XLA)
+		return "XLA";
+	return visit->site->kind == TFT_KIND_OP ? "executor" : thread->name;
+}
+
+static uint32_t track_of_thread(struct recorded_cursor *self, const struct tft_visit *visit)
+{
+	uint32_t index = visit->item.thread;
 	struct tft_recorded *recorded = self->recorded;
 	const struct tft_indexed_thread *thread = &recorded->index.threads.items[index];
 	uint32_t *track = tft_at(&self->thread_tracks, index);
@@ -59,16 +84,13 @@ static uint32_t track_of_thread(struct recorded_cursor *self, uint32_t index)
 		return *track - 1;
 	shared = tft_map_at(&self->tracks_by_tid, thread->tid);
 	if (!*shared)
-		*shared =
-			1 + tft_trace_add_track(recorded->trace,
-		                                &(struct tft_track){
-							.process = recorded->process,
-							.tid = thread->tid,
-							.name = thread->tid == recorded->header.pid
-		                                                        ? "main"
-		                                                        : thread->name,
-							.is_thread = true,
-						});
+		*shared = 1 + tft_trace_add_track(recorded->trace,
+		                                  &(struct tft_track){
+							  .process = recorded->process,
+							  .tid = thread->tid,
+							  .name = name_thread(recorded, visit),
+							  .is_thread = true,
+						  });
 	*track = *shared;
 	return *track - 1;
 }
@@ -187,8 +209,7 @@ static bool present(struct recorded_cursor *self, struct tft_visit *visit, struc
 	*event = (struct tft_event){
 		.start = start,
 		.duration = end > start ? end - start : 0,
-		.track = item->lane ? track_of_lane(self, visit)
-		                    : track_of_thread(self, item->thread),
+		.track = item->lane ? track_of_lane(self, visit) : track_of_thread(self, visit),
 		.site = is_op ? tft_catalog_op_in(catalog, site, cause->callee) : site->site,
 		.step = cause->step,
 		.stack = item->stack ? tft_catalog_stack(catalog, item->stack) : site->stack,
