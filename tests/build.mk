@@ -7,7 +7,10 @@ TIDY_FILES = $(filter-out $(TIDY_EXCEPT),$(filter %.c,$(C_FILES)))
 
 .PHONY: test test-matrix bench soak unit unit-sanitized unit-threads e2e test-programs test-tools lint format
 
-test: unit unit-sanitized unit-threads e2e ## every test
+# One after another even under -j: the end-to-end tests want the machine to themselves.
+test: ## the unit and end-to-end tests
+	$(MAKE) unit unit-sanitized unit-threads
+	$(MAKE) e2e
 
 # From an archive, a test takes only the objects that it uses.
 $(BUILD)/tests/product.a: $(TOOL_OBJECTS) $(filter-out %/dlsym_entry.o,$(LIBRARY_OBJECTS))
