@@ -150,9 +150,9 @@ static struct tft_result new_profiler(TFT_ANY_PARAMETERS)
 }
 
 static struct tft_symbol symbols[SYMBOL_COUNT] = {
-	[NEW_COUNTER] = { "TFE_MonitoringNewCounter0", new_counter },
-	[NEW_PROFILER] = { "_ZN10tensorflow15ProfilerSession6CreateE*|_"
-	                   "ZN3tsl15ProfilerSession6CreateE*",
+	[NEW_COUNTER] = { .pattern = "TFE_MonitoringNewCounter0", new_counter },
+	[NEW_PROFILER] = { .pattern = "_ZN10tensorflow15ProfilerSession6CreateE*|_"
+	                              "ZN3tsl15ProfilerSession6CreateE*",
 	                   new_profiler },
 };
 

@@ -33,6 +33,7 @@ enum {
 	LOOK_UP,
 	LOOK_UP_PJRT,
 	COUNT_COMPILE_TIME,
+	RUN_SESSION,
 	SYMBOL_COUNT
 };
 
@@ -233,22 +234,24 @@ WRAPPER(look_up_pjrt, trace_lookup, LOOK_UP_PJRT)
 #define OPTIMIZE_ITEM_NAME "_ZN10tensorflow8grappler13MetaOptimizer19OptimizeConsumeItemE*"
 
 static struct tft_symbol symbols[SYMBOL_COUNT] = {
-	[RUN_GRAPPLER] = { RUN_GRAPPLER_NAME, run_grappler },
-	[RUN_GRAPPLER_TWIN] = { RUN_GRAPPLER_NAME, run_grappler_twin },
-	[OPTIMIZE_ITEM] = { OPTIMIZE_ITEM_NAME, optimize_item },
-	[OPTIMIZE_ITEM_TWIN] = { OPTIMIZE_ITEM_NAME, optimize_item_twin },
-	[COMPILE_FUNCTION] = { "_ZN10tensorflow11XlaCompiler15CompileFunctionE*",
+	[RUN_GRAPPLER] = { .pattern = RUN_GRAPPLER_NAME, run_grappler },
+	[RUN_GRAPPLER_TWIN] = { .pattern = RUN_GRAPPLER_NAME, run_grappler_twin },
+	[OPTIMIZE_ITEM] = { .pattern = OPTIMIZE_ITEM_NAME, optimize_item },
+	[OPTIMIZE_ITEM_TWIN] = { .pattern = OPTIMIZE_ITEM_NAME, optimize_item_twin },
+	[COMPILE_FUNCTION] = { .pattern = "_ZN10tensorflow11XlaCompiler15CompileFunctionE*",
 	                       compile_function },
-	[COMPILE_OP] = { "_ZN10tensorflow11XlaCompiler15CompileSingleOpE*", compile_op },
-	[LOOK_UP] = { "_ZN10tensorflow19XlaCompilationCache11CompileImplE*|"
-	              "_ZN10tensorflow14DeviceCompilerIN3xla15LocalExecutableENS1_11LocalClientEE"
-	              "11CompileImplE*",
+	[COMPILE_OP] = { .pattern = "_ZN10tensorflow11XlaCompiler15CompileSingleOpE*", compile_op },
+	[LOOK_UP] = { .pattern = "_ZN10tensorflow19XlaCompilationCache11CompileImplE*|"
+	                         "_ZN10tensorflow14DeviceCompilerIN3xla15LocalExecutableENS1_"
+	                         "11LocalClientEE"
+	                         "11CompileImplE*",
 	              look_up },
-	[LOOK_UP_PJRT] = { "_ZN10tensorflow14DeviceCompilerIN3xla20PjRtLoadedExecutableE"
-	                   "NS1_10PjRtClientEE11CompileImplE*",
+	[LOOK_UP_PJRT] = { .pattern = "_ZN10tensorflow14DeviceCompilerIN3xla20PjRtLoadedExecutableE"
+	                              "NS1_10PjRtClientEE11CompileImplE*",
 	                   look_up_pjrt },
-	[COUNT_COMPILE_TIME] = { "_ZN10tensorflow7metrics24UpdateXlaCompilationTimeE*",
+	[COUNT_COMPILE_TIME] = { .pattern = "_ZN10tensorflow7metrics24UpdateXlaCompilationTimeE*",
 	                         count_compile_time },
+	[RUN_SESSION] = { .pattern = "_ZN10tensorflow13DirectSession11RunInternalE*" },
 };
 
 static void describe_xla(void)
@@ -268,18 +271,28 @@ static void describe_xla(void)
 	tft_define_feature("xla-compile", state, text);
 }
 
-static void attach(void)
+static void describe_grappler(void)
 {
 	unsigned patched = 0;
 
 	for (int symbol = RUN_GRAPPLER; symbol <= OPTIMIZE_ITEM_TWIN; symbol++)
 		patched += symbols[symbol].patched;
-	if (patched)
-		tft_define_feature("grappler", TFT_FEATURE_ON, "");
-	else
+	/* A library that does not export its sessions has a Grappler of its own, called directly.
+	 */
+	if (!symbols[RUN_SESSION].name)
+		tft_define_feature(
+			"grappler", TFT_FEATURE_OFF,
+			"this TensorFlow hides it; its time is part of each graph's first run");
+	else if (!patched)
 		tft_define_feature("grappler", TFT_FEATURE_MISSING,
-		                   "this TensorFlow calls Grappler in a way that cannot be hooked; "
-		                   "its time is part of each graph's first run");
+		                   "it was not found; its time is part of each graph's first run");
+	else
+		tft_define_feature("grappler", TFT_FEATURE_ON, "");
+}
+
+static void attach(void)
+{
+	describe_grappler();
 	describe_xla();
 }
 

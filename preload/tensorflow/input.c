@@ -265,13 +265,15 @@ static struct tft_result run_with_runner(TFT_ANY_PARAMETERS)
 #define RUN_ASYNC "_ZNK10tensorflow4data28InstantiatedCapturedFunction8RunAsyncE"
 
 static struct tft_symbol symbols[SYMBOL_COUNT] = {
-	[GET_NEXT] = { "_ZN10tensorflow4data19DatasetBaseIterator7GetNextEPNS0_15IteratorContextE*",
+	[GET_NEXT] = { .pattern = "_ZN10tensorflow4data19DatasetBaseIterator7GetNextEPNS0_"
+	                          "15IteratorContextE*",
 	               get_next },
-	[SKIP] = { "_ZN10tensorflow4data19DatasetBaseIterator4SkipEPNS0_15IteratorContextEiPbPi",
+	[SKIP] = { .pattern = "_ZN10tensorflow4data19DatasetBaseIterator4SkipEPNS0_"
+	                      "15IteratorContextEiPbPi",
 	           skip },
-	[RUN_WITH_CONTEXT] = { RUN_ASYNC "PNS0_15IteratorContextEO*6vector*function*",
+	[RUN_WITH_CONTEXT] = { .pattern = RUN_ASYNC "PNS0_15IteratorContextEO*6vector*function*",
 	                       run_with_context },
-	[RUN_WITH_RUNNER] = { RUN_ASYNC
+	[RUN_WITH_RUNNER] = { .pattern = RUN_ASYNC
 	                      "*19CancellationManagerEPNS_18CollectiveExecutorEO*6vector*",
 	                      run_with_runner },
 };

@@ -191,18 +191,21 @@ SOURCE_WRAPPER(get_cpu_allocator, CPU_ALLOCATOR)
 #define IN_EITHER_NAMESPACE(prefix, rest) prefix "10tensorflow" rest "|" prefix "3tsl" rest
 
 static struct tft_symbol symbols[SYMBOL_COUNT] = {
-	[BFC_ALLOCATE] = { IN_EITHER_NAMESPACE("_ZN", "12BFCAllocator11AllocateRawEmmRK*"),
+	[BFC_ALLOCATE] = { .pattern =
+	                           IN_EITHER_NAMESPACE("_ZN", "12BFCAllocator11AllocateRawEmmRK*"),
 	                   bfc_allocate },
-	[BFC_FREE] = { IN_EITHER_NAMESPACE("_ZN", "12BFCAllocator13DeallocateRawEPv"), bfc_free },
-	[BFC_TRACKS_SIZES] = { IN_EITHER_NAMESPACE("_ZNK",
-	                                           "12BFCAllocator21TracksAllocationSizesEv") },
-	[BFC_VTABLE] = { IN_EITHER_NAMESPACE("_ZTVN", "12BFCAllocatorE") },
-	[REGISTERED_ALLOCATOR] = { IN_EITHER_NAMESPACE(
+	[BFC_FREE] = { .pattern = IN_EITHER_NAMESPACE("_ZN", "12BFCAllocator13DeallocateRawEPv"),
+	               bfc_free },
+	[BFC_TRACKS_SIZES] = { .pattern = IN_EITHER_NAMESPACE(
+				       "_ZNK", "12BFCAllocator21TracksAllocationSizesEv") },
+	[BFC_VTABLE] = { .pattern = IN_EITHER_NAMESPACE("_ZTVN", "12BFCAllocatorE") },
+	[REGISTERED_ALLOCATOR] = { .pattern = IN_EITHER_NAMESPACE(
 					   "_ZN", "24AllocatorFactoryRegistry12GetAllocatorEv"),
 	                           get_registered_allocator },
-	[PROCESS_ALLOCATOR] = { "_ZN10tensorflow12ProcessState15GetCPUAllocatorEi",
+	[PROCESS_ALLOCATOR] = { .pattern = "_ZN10tensorflow12ProcessState15GetCPUAllocatorEi",
 	                        get_process_allocator },
-	[CPU_ALLOCATOR] = { IN_EITHER_NAMESPACE("_ZN", "13cpu_allocatorEi"), get_cpu_allocator },
+	[CPU_ALLOCATOR] = { .pattern = IN_EITHER_NAMESPACE("_ZN", "13cpu_allocatorEi"),
+	                    get_cpu_allocator },
 };
 
 static bool wanted(void)

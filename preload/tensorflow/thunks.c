@@ -194,16 +194,19 @@ static struct tft_result new_executor(TFT_ANY_PARAMETERS)
 }
 
 static struct tft_symbol symbols[SYMBOL_COUNT] = {
-	[NEW_EXECUTOR] = { "_ZN3xla3cpu13ThunkExecutorC1ENS0_13ThunkSequenceE*|"
-	                   "_ZN3xla3cpu13ThunkExecutorC2ENS0_13ThunkSequenceE*",
+	[NEW_EXECUTOR] = { .pattern = "_ZN3xla3cpu13ThunkExecutorC1ENS0_13ThunkSequenceE*|"
+	                              "_ZN3xla3cpu13ThunkExecutorC2ENS0_13ThunkSequenceE*",
 	                   new_executor },
-	[CALL_THUNK_VTABLE] = { "_ZTVN3xla3cpu9CallThunkE" },
-	[CALL_THUNK_EXECUTE] = { "_ZN3xla3cpu9CallThunk7ExecuteERKNS0_5Thunk13ExecuteParamsE" },
-	[ENQUEUE_WAITER] = { "_ZN3tsl10AsyncValue21EnqueueWaiterListNodeEPNS0_14WaiterListNodeE"
-	                     "NS0_15WaitersAndStateE",
+	[CALL_THUNK_VTABLE] = { .pattern = "_ZTVN3xla3cpu9CallThunkE" },
+	[CALL_THUNK_EXECUTE] = { .pattern = "_ZN3xla3cpu9CallThunk7ExecuteERKNS0_"
+	                                    "5Thunk13ExecuteParamsE" },
+	[ENQUEUE_WAITER] = { .pattern = "_ZN3tsl10AsyncValue21EnqueueWaiterListNodeEPNS0_"
+	                                "14WaiterListNodeE"
+	                                "NS0_15WaitersAndStateE",
 	                     enqueue_waiter },
 	/* Proves that one call both runs a waiter and deletes it. */
-	[RUN_WAITER] = { "_ZZN3tsl10AsyncValue13EnqueueWaiter*28RunWaiterAndDeleteWaiterNodeEv" },
+	[RUN_WAITER] = { .pattern = "_ZZN3tsl10AsyncValue13EnqueueWaiter*"
+	                            "28RunWaiterAndDeleteWaiterNodeEv" },
 };
 
 static void attach(void)

@@ -4,10 +4,12 @@ import collections
 from dataclasses import dataclass
 from pathlib import Path
 
+import environments
 import harness
 import pytest
 
 PROGRAM = harness.PROGRAMS / "waits.py"
+EVERYTHING = {"TFTRACE_CONVERT": 0, "TFTRACE_MEMORY": 1, "TFTRACE_SHAPES": 1}
 NAP_US = 20_000
 TIMER_TICK_US = 10_000
 ELEMENTS = 12
@@ -31,9 +33,8 @@ class Run:
 
 @pytest.fixture(scope="module")
 def waits(tensorflow, tmp_path_factory):
-    env = {"TFTRACE_CONVERT": 0, "TFTRACE_MEMORY": 1, "TFTRACE_SHAPES": 1}
     folder = tmp_path_factory.mktemp("waits") / "recording"
-    env["XLA_FLAGS"] = f"--xla_dump_to={folder.parent / 'xla'}"
+    env = {**EVERYTHING, "XLA_FLAGS": f"--xla_dump_to={folder.parent / 'xla'}"}
     traced = harness.trace([harness.python(tensorflow), PROGRAM], folder, env=env)
     return Run(traced.stdout, folder, harness.convert(folder))
 
@@ -210,3 +211,19 @@ def test_no_address_is_allocated_twice_without_a_free(changes):
         assert (change["address"] in live) == (change["bytes"] < 0)
         live ^= {change["address"]}
     assert len(changes) > 200 and len({event["name"] for event in changes}) == 1
+
+
+def test_the_c_library_shows_its_waits_too(tmp_path):
+    environments.make("libtensorflow")
+    library = environments.prefix("libtensorflow") / "lib/libtensorflow.so"
+    model, server = tmp_path / "model", tmp_path / "serve"
+    harness.run([harness.python(), harness.PROGRAMS / "export_waits.py", model])
+    harness.run(["cc", "-pthread", "-o", server, harness.ROOT / "tests/native/serve.c", "-ldl"])
+    traced = harness.trace([server, model, library], tmp_path / "recording", env=EVERYTHING)
+    run = Run(traced.stdout, traced.folder, harness.convert(traced.folder))
+    assert len(run.slices("Input", "::FiniteTake::TensorSlice")) >= 100
+    (compilation,) = run.slices("Compile", kind="xla")
+    assert any(during(compilation, event) for event in run.slices("Run", fetches="y1"))
+    assert all(op["args"]["shapes"].startswith("float[") for op in run.slices("Op", "Sin"))
+    allocators = [e["change"].get("op") for e in run.trace["traceEvents"] if "change" in e]
+    assert allocators.count("Sin") >= len(run.slices("Op", "Sin")) >= 50
