@@ -87,6 +87,7 @@ REFUSED = {
     "deep JSON": ('{"traceEvents": [' + "[" * 100_000, "limit of 100 levels"),
     "deep text": ("step_stats {" + "a {" * 100_000, "limit of 100 levels"),
     "wide event": ('[{"ph": "X", "args": [' + "0," * 1_100_000, "limit of 1000000 values"),
+    "never ending": ("[" + '{"ph":"B","ts":1},' * 200_001 + "]", "than the limit of 200000"),
     "absurd length": (xplanes.head(1, 2**62) + STEP[3:], "cut off"),
 }
 

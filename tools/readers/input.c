@@ -342,7 +342,9 @@ void tft_input_close(struct tft_input *input)
 	if (input->fd >= 0)
 		close(input->fd);
 	free((void *)input->head);
-	*input = (struct tft_input){ .path = input->path, .fd = -1 };
+	input->fd = -1;
+	input->head = NULL;
+	input->head_size = 0;
 }
 
 int tft_input_read(const struct tft_input *input, uint64_t offset, void *to, size_t size)

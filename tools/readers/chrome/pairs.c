@@ -2,7 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/base/message.h"
 #include "tools/readers/chrome/import.h"
+
+#define MAX_OPEN 200000 /* each holds its JSON */
 
 /* A slice that has begun. */
 struct opening {
@@ -20,6 +23,7 @@ struct flow_end {
 
 struct tft_pairs {
 	struct tft_map openings; /* the innermost, by thread or by id */
+	size_t open_count;
 	struct tft_map flows;
 };
 
@@ -40,7 +44,7 @@ static uint64_t key_of(const struct tft_import_item *item)
 	                 tft_json_text_or(id, ""));
 }
 
-static void begin_slice(struct tft_import *import, struct tft_import_item *item)
+static int begin_slice(struct tft_import *import, struct tft_import_item *item)
 {
 	uint64_t *innermost = tft_map_at(&import->pairs->openings, key_of(item));
 	struct opening *opening = tft_alloc(1, sizeof(*opening));
@@ -54,6 +58,10 @@ static void begin_slice(struct tft_import *import, struct tft_import_item *item)
 	}
 	opening->item.phase = 'X';
 	item->json = NULL;
+	if (++import->pairs->open_count > MAX_OPEN)
+		return tft_fail("%s: more slices are open at once than the limit of %d",
+		                import->input->path, MAX_OPEN);
+	return 0;
 }
 
 /* Frees the opening. */
@@ -66,6 +74,7 @@ static int close_slice(struct tft_import *import, struct opening *opening, int64
 		err = tft_import_add(import, &opening->item);
 	cJSON_Delete(opening->item.json);
 	free(opening);
+	import->pairs->open_count--;
 	return err;
 }
 
@@ -161,7 +170,7 @@ int tft_import_pair(struct tft_import *import, struct tft_import_item *item)
 	if (!import->pairs)
 		import->pairs = tft_alloc(1, sizeof(*import->pairs));
 	if (strchr("BbS", item->phase))
-		begin_slice(import, item);
+		err = begin_slice(import, item);
 	else if (strchr("EeF", item->phase))
 		err = end_slice(import, item);
 	else if (!is_derived(import, item))
