@@ -43,7 +43,7 @@ ENVIRONMENTS = {
         pip=("tensorflow==1.15.5", "keras==2.2.5", OLD_PROTOBUF),
     ),
     "conda-2.4": Environment(
-        conda=("python=3.8", "tensorflow-base=2.4", "tensorflow-estimator=2.4", "numpy<1.24"),
+        conda=("python=3.8", "tensorflow-base=2.4", "tensorflow-estimator=2.4", "numpy<1.20"),
     ),
     "pypi-2.8": Environment(
         conda=("python=3.9", "pip"), pip=("tensorflow==2.8.4", OLD_PROTOBUF, "numpy<1.24")

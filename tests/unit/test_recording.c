@@ -229,6 +229,33 @@ static void steps_keep_their_numbers_when_the_oldest_are_overwritten(void **stat
 	discard(&recorded);
 }
 
+static void retrace_without_end(void)
+{
+	for (unsigned i = 0; i < 100000; i++) {
+		char name[64];
+
+		snprintf(name, sizeof(name), "__inference_a_function_that_retraces_%u", i);
+		tft_slice_end(tft_run_begin(i + 1, site_named(TFT_KIND_FUNCTION_RUN, name), 0));
+	}
+}
+
+static void endless_new_names_stay_within_the_bound_and_are_counted(void **state)
+{
+	struct stat events, definitions;
+	struct recorded recorded;
+	struct reading reading;
+
+	(void)state;
+	record(&recorded, TFT_SMALLEST_MAX_SIZE, TFT_CLOCK_MONOTONIC, retrace_without_end);
+	assert_int_equal(stat(recorded.events, &events) | stat(recorded.header, &definitions), 0);
+	assert_in_range(events.st_size + definitions.st_size, 1, TFT_SMALLEST_MAX_SIZE);
+	reading = read_back(&recorded);
+	assert_true(warns(&reading, "names or stacks were dropped"));
+	assert_int_equal(reading.slices.items[reading.slices.count - 1].run, 100000);
+	forget(&reading);
+	discard(&recorded);
+}
+
 static void *run_linked_op(void *step_id)
 {
 	tft_op_end(tft_op_begin(site_named(TFT_KIND_OP, step_id == (void *)1 ? "linked" : "mapped"),
@@ -319,6 +346,7 @@ int main(void)
 		cmocka_unit_test(any_truncation_gives_a_prefix_and_says_so),
 		cmocka_unit_test(lost_definitions_leave_the_events_unnamed),
 		cmocka_unit_test(steps_keep_their_numbers_when_the_oldest_are_overwritten),
+		cmocka_unit_test(endless_new_names_stay_within_the_bound_and_are_counted),
 		cmocka_unit_test(ops_follow_their_link_and_not_the_clock),
 		cmocka_unit_test(a_drifting_counter_and_a_set_wall_clock_move_nothing),
 	};

@@ -21,11 +21,6 @@ struct habit {
 	uint64_t calls; /* so far, recorded or not */
 };
 
-struct found_step {
-	struct tft_step step;
-	uint32_t thread;
-};
-
 struct stepper {
 	unsigned kind;
 	bool in_step;
@@ -61,7 +56,6 @@ struct cutter {
 	int32_t epoch;
 	bool loop_begins;
 	bool numbering_is_unsure;
-	TFT_ARRAY(struct found_step) found;
 };
 
 static const struct tft_source *source_of(const struct cutter *cutter)
@@ -127,7 +121,7 @@ static void end_step(struct cutter *cutter, struct stepper *stepper, int64_t nex
 	/* Validation starts an iterator of its own, which begins no epoch. */
 	cutter->epoch += step->phase == TFT_PHASE_TRAIN && stepper->begins_loop;
 	step->epoch = step->phase == TFT_PHASE_TRAIN && !cutter->blinds_passed ? cutter->epoch : -1;
-	*tft_push(&cutter->found) = (struct found_step){ *step, stepper - cutter->steppers };
+	tft_trace_add_step(cutter->recorded->trace, step);
 }
 
 static void learn_interval(struct cutter *cutter, struct stepper *stepper, unsigned kind)
@@ -174,7 +168,7 @@ static void begin_step(struct cutter *cutter, struct stepper *stepper,
 		.end = run->end,
 		.batch_id = kind == EAGER ? 0 : take_batch_id(cutter, kind),
 		.batch_size = run->batch_size ? run->batch_size : stepper->lead_batch_size,
-		.source = cutter->recorded->source,
+		.source = run->thread, /* until publish(): there may be millions of steps */
 		.phase = kind == EAGER ? TFT_PHASE_RUN : kind,
 		.unfinished = run->unfinished,
 	};
@@ -339,24 +333,26 @@ static int replay(struct cutter *cutter, bool learning)
 
 static int by_start(const void *left, const void *right)
 {
-	const struct found_step *a = left, *b = right;
+	const struct tft_step *a = left, *b = right;
 
-	if (a->step.start != b->step.start)
-		return a->step.start < b->step.start ? -1 : 1;
-	return (a->thread > b->thread) - (a->thread < b->thread);
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return (a->source > b->source) - (a->source < b->source);
 }
 
-static void publish(struct cutter *cutter)
+static void publish(struct tft_recorded *recorded)
 {
-	struct tft_recorded *recorded = cutter->recorded;
+	struct tft_step *steps = recorded->trace->steps.items + recorded->first_step;
+	size_t count = recorded->trace->steps.count - recorded->first_step;
+	size_t in_order = 1;
 
-	if (cutter->found.count)
-		qsort(cutter->found.items, cutter->found.count, sizeof(*cutter->found.items),
-		      by_start);
-	recorded->first_step = recorded->trace->steps.count;
-	tft_for_each(found, &cutter->found) {
-		tft_trace_add_step(recorded->trace, &found->step);
-		*tft_push(&recorded->step_threads) = found->thread;
+	while (in_order < count && by_start(&steps[in_order - 1], &steps[in_order]) <= 0)
+		in_order++;
+	if (in_order < count)
+		qsort(steps, count, sizeof(*steps), by_start);
+	for (size_t i = 0; i < count; i++) {
+		*tft_push(&recorded->step_threads) = steps[i].source;
+		steps[i].source = recorded->source;
 	}
 }
 
@@ -364,6 +360,7 @@ static void say_what_was_counted(const struct cutter *cutter)
 {
 	struct tft_trace *trace = cutter->recorded->trace;
 	const char *name = source_of(cutter)->name;
+	size_t found = cutter->recorded->step_threads.count;
 	uint64_t runs = 0;
 
 	for (size_t i = 0; i < cutter->survey->callees.count; i++) {
@@ -378,12 +375,12 @@ static void say_what_was_counted(const struct cutter *cutter)
 			               " batches (as with steps_per_execution)",
 			               callee->title, batches);
 	}
-	if (!cutter->found.count && runs && !source_of(cutter)->blind.count)
+	if (!found && runs && !source_of(cutter)->blind.count)
 		tft_trace_warn(trace,
 		               "%s: no steps could be told, since nothing repeats like one among "
 		               "its %" PRIu64 " runs and eager ops",
 		               name, runs);
-	if (cutter->numbering_is_unsure && cutter->found.count)
+	if (cutter->numbering_is_unsure && found)
 		tft_trace_warn(
 			trace,
 			"%s: batch_id may be off after a gap in the recording, in which eager "
@@ -399,6 +396,7 @@ int tft_recorded_find_steps(struct tft_recorded *recorded)
 
 	if (err)
 		goto out;
+	recorded->first_step = recorded->trace->steps.count;
 	cutter.roles = tft_roles_assign(&survey);
 	cutter.habits = tft_alloc(survey.callees.count, sizeof(*cutter.habits));
 	for (unsigned kind = 0; kind < KIND_COUNT; kind++)
@@ -406,12 +404,10 @@ int tft_recorded_find_steps(struct tft_recorded *recorded)
 	err = replay(&cutter, true);
 	if (!err)
 		err = replay(&cutter, false);
-	if (err)
-		goto out;
-	publish(&cutter);
-	say_what_was_counted(&cutter);
+	publish(recorded);
+	if (!err)
+		say_what_was_counted(&cutter);
 out:
-	free(cutter.found.items);
 	free(cutter.habits);
 	free(cutter.roles.of);
 	tft_survey_free(&survey);
