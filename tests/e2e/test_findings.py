@@ -111,8 +111,8 @@ def test_scopes_put_gradients_beside_their_layer(healthy):
 
 def test_ops_agree_with_the_timeline(healthy):
     ops = harness.slices(harness.load_json(healthy.folder / "trace.json.gz"), "Op")
-    rows = harness.report(healthy.folder, "ops", "--by", "type", "--filter", "^MatMul$")["rows"]
-    durations = sorted(op["dur"] for op in ops if op["name"] == "MatMul")
+    rows = harness.report(healthy.folder, "ops", "--by", "type", "--filter", "^BiasAddGrad$")["rows"]
+    durations = sorted(op["dur"] for op in ops if op["name"] == "BiasAddGrad")
     assert [row["count"] for row in rows] == [len(durations)]
     assert rows[0]["total_us"] == pytest.approx(sum(durations))
     assert rows[0]["median_us"] == pytest.approx(statistics.median_low(durations), rel=0.02)
@@ -136,7 +136,8 @@ def test_the_critical_path_covers_its_step(parallel):
     path = harness.report(parallel.folder, "critical-path", "--steps", "7:8")["rows"]
     (step,) = harness.report(parallel.folder, "steps", "--steps", "7:8")["rows"]
     assert sum(row["total_us"] for row in path) == pytest.approx(step["wall_us"], abs=0.01)
-    assert {"MatMul", "AddN"} <= {row["op"] for row in path}
+    assert "MatMul" in path[0]["op"] + path[1]["op"]
+    assert "joined" in [row["name"] for row in path]
 
 
 def test_the_code_view_charges_ops_to_the_line_that_made_them(parallel):
