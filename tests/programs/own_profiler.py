@@ -101,7 +101,7 @@ def main():
         odd_annotations()
     if "first" in seen and importlib.util.find_spec("tensorboard"):
         fit(f"{LOGS}/fit")
-        seen["callback"] = sorted(profiled(f"{LOGS}/fit", ["Iterator::", "EagerExecute"]))
+        seen["callback"] = sorted(profiled(f"{LOGS}/fit", ["EagerExecute", "FunctionRun"]))
     print(json.dumps(seen, sort_keys=True))
 
 
