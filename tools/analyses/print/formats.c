@@ -7,6 +7,7 @@
 #include "tools/analyses/print/print.h"
 #include "tools/base/message.h"
 #include "tools/exporters/text.h"
+#include "tools/page/page.h"
 
 /* Whole numbers up to this are exact in a double. */
 #define EXACT 9e15
@@ -15,6 +16,7 @@ const struct tft_report_format tft_report_formats[] = {
 	{ "text", ".txt", .shows_warnings = true, .default_top = 20, .print = tft_print_text },
 	{ "csv", ".csv", .print = tft_print_csv },
 	{ "json", ".json", .shows_warnings = true, .print = tft_print_json },
+	{ "html", ".html", .all_views = true, .shows_warnings = true, .print = tft_print_html },
 };
 
 const size_t tft_report_format_count = TFT_COUNT_OF(tft_report_formats);
