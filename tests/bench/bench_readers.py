@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -49,7 +50,10 @@ def main():
         write_timeline(path, count)
         show("tftrace, timeline JSON", path, convert(path, os.devnull))
         show("Python's json.load", path, measure([sys.executable, "-c", LOAD, path], os.devnull))
-        write_run_metadata(path, count)
+        # Apart, because a command's peak memory includes that of the process that starts it.
+        writer = multiprocessing.Process(target=write_run_metadata, args=(path, count))
+        writer.start()
+        writer.join()
         show("tftrace, RunMetadata", path, convert(path, os.devnull))
 
 

@@ -41,10 +41,7 @@ static const struct encoding encodings[] = {
 
 static int fail_errno(const char *path)
 {
-	int err = errno;
-
-	tft_say("%s: %s", path, strerror(err));
-	return err ? -err : -EIO;
+	return tft_fail("%s: %s", path, strerror(errno));
 }
 
 static int fail_scratch(const char *path)

@@ -58,7 +58,9 @@ static void repair_times(struct timeline *timeline, const char *path)
 		tft_repair_note(&repair, &reading);
 	}
 	tft_repair_settle(&repair, timeline->draft);
-	tft_for_each(allocation, &batch->allocations) {
+	for (size_t i = 0; i < batch->allocations.count; i++) {
+		struct tft_batch_allocation *allocation = &batch->allocations.items[i];
+
 		reading = reading_of(timeline, &batch->ops.items[allocation->op]);
 		reading.start = (tft_raw_time)allocation->time * TFT_MICROSECOND;
 		reading.duration = 0;
@@ -296,18 +298,18 @@ static int compare_allocations(const void *one, const void *other)
 
 static void list_allocations(struct tft_batch *batch)
 {
-	uint64_t block = 0;
+	for (size_t i = 0; i < 2 * batch->tensors.count; i++) {
+		const struct tft_batch_tensor *tensor = &batch->tensors.items[i / 2];
+		bool is_free = i % 2;
 
-	tft_for_each(tensor, &batch->tensors) {
-		struct tft_batch_allocation change = { tensor->made, tensor->bytes, ++block,
-			                               tensor->allocator, tensor->op };
-
-		if (tensor->bytes <= 0)
-			continue;
-		*tft_push(&batch->allocations) = change;
-		change.time = tensor->last_used;
-		change.bytes = -tensor->bytes;
-		*tft_push(&batch->allocations) = change;
+		if (tensor->bytes > 0)
+			*tft_push(&batch->allocations) = (struct tft_batch_allocation){
+				.time = is_free ? tensor->last_used : tensor->made,
+				.bytes = is_free ? -tensor->bytes : tensor->bytes,
+				.block = i / 2 + 1,
+				.allocator = tensor->allocator,
+				.op = tensor->op,
+			};
 	}
 	tft_sort(&batch->allocations, compare_allocations);
 }
