@@ -148,8 +148,9 @@ void wait_for_line(const char *)
 {
 	char letter;
 
-	puts("waiting");
+	// The signal that this invites must not find stdio in mid-flush.
 	fflush(stdout);
+	dprintf(STDOUT_FILENO, "waiting\n");
 	while (read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n')
 		continue;
 }
