@@ -17,7 +17,7 @@ const char *tft_command_path(void)
 const char *tft_library_path(void)
 {
 	static const char *const places[] = { "", "../lib/", "../lib64/",
-		                              "../lib/x86_64-linux-gnu/" };
+		                              "../lib/x86_64-linux-gnu/", "../lib/tftrace/" };
 	static char path[PATH_MAX];
 	const char *command = tft_command_path();
 	int folder_size = (int)(basename(command) - command);
