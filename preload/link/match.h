@@ -21,4 +21,4 @@ struct tft_matcher {
 /* Adds the family's symbols that still lack an address. */
 void tft_matcher_add(struct tft_matcher *matcher, const struct tft_family *family);
 /* A tft_symbol_visitor whose context is the matcher. */
-void tft_matcher_visit(const char *name, void *address, size_t size, void *matcher);
+void tft_matcher_visit(const char *name, void *address, size_t size, void *context);

@@ -157,7 +157,9 @@ bool tft_module_exports(const struct tft_module *module, const char *name)
 	struct gnu_hash table;
 	uint32_t hash = 5381;
 
-	if (!module->gnu_hash || !module->symbols || !module->strings) {
+	if (!module->symbols || !module->strings)
+		return false;
+	if (!module->gnu_hash) {
 		for (size_t i = count_exports(module); i--;) {
 			if (defines(module, i, name))
 				return true;

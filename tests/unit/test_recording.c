@@ -305,7 +305,7 @@ static void ops_follow_their_link_and_not_the_clock(void **state)
 	record(&recorded, LARGE, TFT_CLOCK_MONOTONIC, write_run_beside_a_pipeline);
 	reading = read_back(&recorded);
 	assert_int_equal(reading.slices.count, 5);
-	seen = reading.slices.items;
+	seen = tft_at(&reading.slices, 0);
 	assert_string_equal(seen[2].name, "mapped");
 	assert_true(seen[2].background && !seen[2].run);
 	assert_string_equal(seen[3].name, "linked");

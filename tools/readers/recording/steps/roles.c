@@ -316,7 +316,7 @@ struct tft_roles tft_roles_assign(const struct tft_survey *survey)
 	for (size_t i = 0; i < count; i++) {
 		if (casting.family_of[i]) {
 			const struct family *family =
-				&casting.families.items[casting.family_of[i] - 1];
+				tft_at(&casting.families, casting.family_of[i] - 1);
 
 			roles.of[i] = (struct tft_role){ .takes_step = family->takes_step,
 				                         .phase = family->phase };
