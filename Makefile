@@ -7,7 +7,8 @@ PKG_CONFIG ?= pkg-config
 PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g
 
-ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+# `make demo` and `make test` may have yet to install the compiler.
+ifeq ($(filter x86_64-%,$(or $(shell $(CC) -dumpmachine 2>/dev/null),$(shell uname -m)-)),)
 $(error tftrace needs a C compiler for x86-64 Linux: its hooks rely on that calling convention)
 endif
 

@@ -9,6 +9,7 @@ TIDY_FILES = $(filter-out $(TIDY_EXCEPT),$(filter %.c,$(C_FILES)))
 
 # One after another even under -j: the end-to-end tests want the machine to themselves.
 test: ## the unit and end-to-end tests
+	@packaging/install-packages build test
 	$(MAKE) unit unit-sanitized unit-threads
 	$(MAKE) e2e
 
