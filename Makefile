@@ -24,7 +24,7 @@ objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
 LIBRARY_SOURCES := $(call sources,preload writer)
 LIBRARY_LIBS := -ldl -lpthread
 TOOL_SOURCES := $(filter-out tools/main.c,$(call sources,tools))
-TOOL_LIBS := -lprotobuf-c -lcjson -lz -lm -lpthread
+TOOL_LIBS := -lprotobuf-c -lcjson -lz -lm -ldl -lpthread
 PROTO_SOURCES := $(patsubst %.proto,$(BUILD)/%.pb-c.c,$(wildcard proto/*.proto))
 
 .PHONY: all clean help
