@@ -96,13 +96,15 @@ def test_eager_steps_are_found_from_what_repeats(loops, name):
     loop = loop_or_skip(loops, name)
     check_numbering(loop)
     check_ops_carry_their_step(loop)
-    updates = collections.Counter(
-        op["args"].get("batch_id")
-        for op in loop.of("Op")
-        if op["name"] in ("AssignSubVariableOp", "ResourceApplyGradientDescent")
-    )
-    # Newer tf-keras updates inside a function of its own, under the same ops.
-    assert set(updates.values()) == {4} and None not in updates
+    # Each step after the first, which also makes variables, holds one whole cycle.
+    by_step = collections.defaultdict(list)
+    for run in loop.of("Run"):
+        if run["args"].get("phase") == "train" and run["args"]["batch_id"] in (1, 5, 10):
+            by_step[run["args"]["batch_id"]].append(run["name"])
+    assert by_step[1] == by_step[5] == by_step[10]
+    assert by_step[5].count("ReluGrad") == 1
+    assert by_step[5].index("Relu") < by_step[5].index("ReluGrad")
+    assert any("Assign" in name or "Apply" in name for name in by_step[5][-6:])
 
 
 @pytest.mark.feature("steps")

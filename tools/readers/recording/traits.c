@@ -19,6 +19,7 @@ static const struct {
 	{ "?(_Mkl|Resource)?(Sparse)Apply*",
 	  TFT_TRAIT_COMPUTES | TFT_TRAIT_UPDATES | TFT_TRAIT_APPLIES },
 	{ "@(AssignSub*|*ScatterSub)", TFT_TRAIT_COMPUTES | TFT_TRAIT_UPDATES },
+	{ "@(AssignAdd*|*ScatterAdd)", TFT_TRAIT_COMPUTES | TFT_TRAIT_ADDS },
 	{ "@(StopGradient|PreventGradient)", 0 },
 	{ "*@(Grad|Backprop)*", TFT_TRAIT_COMPUTES | TFT_TRAIT_DIFFERENTIATES },
 	{ "@(_Arg|_Retval|_Device*|_?(Host)@(Send|Recv)|_EagerConst|?(Host)Const|NoOp|Placeholder*|"

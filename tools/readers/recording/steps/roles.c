@@ -42,11 +42,9 @@ static bool is_keras_step(const struct family *family)
 
 static bool trains(const struct family *family)
 {
-	const unsigned both = TFT_TRAIT_DIFFERENTIATES | TFT_TRAIT_UPDATES;
-
-	return (family->traits & TFT_TRAIT_APPLIES) || (family->traits & both) == both ||
-	       (family->traits & (TFT_TRAIT_DIFFERENTIATES | TFT_TRAIT_ASSIGNS)) ==
-	               (TFT_TRAIT_DIFFERENTIATES | TFT_TRAIT_ASSIGNS);
+	return (family->traits & TFT_TRAIT_APPLIES) ||
+	       ((family->traits & TFT_TRAIT_DIFFERENTIATES) &&
+	        (family->traits & TFT_TRAIT_ANY_WRITE));
 }
 
 static bool works(const struct family *family)

@@ -128,7 +128,7 @@ static int finish_run(struct surveyor *surveyor, struct caller *caller)
 	/* Under a tape, a tf.function's gradient is a function that the program never named. */
 	if (callee->site->kind == TFT_KIND_EAGER_RUN || strstr(callee->title, "__backward_"))
 		caller->saw_gradient |= run->traits & TFT_TRAIT_DIFFERENTIATES;
-	if (caller->saw_gradient && (run->traits & TFT_TRAIT_UPDATES)) {
+	if (caller->saw_gradient && (run->traits & TFT_TRAIT_ANY_WRITE)) {
 		see_eager_update(surveyor->survey, run->start);
 		caller->saw_gradient = false;
 	}
