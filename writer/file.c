@@ -83,18 +83,21 @@ static int write_zeroes(struct tft_file *file, int fd, uint64_t offset, size_t s
 	return err;
 }
 
-/* A store into a page that the disk has no room for would kill the host with SIGBUS. */
+/*
+ * A store into a page that the disk has no room for would kill the host with SIGBUS. Writing zeros
+ * reserves it where fallocate() cannot, and everywhere makes its first fault much cheaper.
+ */
 static int reserve(struct tft_file *file, int fd, uint64_t offset, size_t size)
 {
 	int err = check_size_limit(file, offset + size);
 	struct stat status;
 
-	if (err || !fallocate(fd, 0, (off_t)offset, (off_t)size))
+	if (err)
 		return err;
-	if (errno == ENOSPC || errno == EDQUOT)
-		return failure(file, "fallocate");
 	if (fstat(fd, &status))
 		return failure(file, "fstat");
+	if (fallocate(fd, 0, (off_t)offset, (off_t)size) && (errno == ENOSPC || errno == EDQUOT))
+		return failure(file, "fallocate");
 	if ((uint64_t)status.st_size >= offset + size)
 		return 0;
 	return write_zeroes(file, fd, status.st_size, offset + size - status.st_size);

@@ -47,6 +47,12 @@ def test_same_output_and_every_op(tmp_path, verbs, printed, ops):
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 4 << 20
 
 
+def test_steps_go_on_after_an_exception(tmp_path):
+    hosts.trace_host(tmp_path, "run:2", "throw", "run:3")
+    ops = hosts.named(hosts.merged(tmp_path), "Neg")
+    assert [op["args"]["batch_id"] for op in ops] == [0, 1, 2, 3, 4]
+
+
 def test_500_forks_while_threads_run_ops(tmp_path):
     hosts.trace_host(tmp_path, "background:4", "forks:500", "join", env=NO_MERGE, timeout=300)
     assert len(hosts.headers(tmp_path)) == 1
