@@ -1,4 +1,4 @@
-"""What recording costs a program: time per op and per step, disk, memory and start-up.
+"""What recording costs a program: time per op and per step, disk and memory.
 
 Traced and untraced workers stay alive side by side and take short rounds in turn. Two processes
 differ by a few percent whatever they run, so steps are also timed within the traced process,
@@ -12,7 +12,6 @@ import re
 import statistics
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import harness
@@ -169,23 +168,6 @@ def footprint(folder, millions):
         show("an eager op", f"{(size_of(folder) - before) / (50 * EAGER_ROUND_OPS):.0f} bytes")
 
 
-def start_up(folder, rounds):
-    def seconds(command, env):
-        start = time.perf_counter()
-        harness.run(command, env=env)
-        return time.perf_counter() - start
-
-    def compare(command, count):
-        return in_turn(
-            count, lambda: seconds(command, {}), lambda: seconds(command, tracing(folder))
-        )
-
-    print("Added to start-up")
-    show("a program without TensorFlow", middle(added_ns(compare(["true"], 400), 1e6), " ms", 2))
-    rows = compare([harness.python(), "-c", "import tensorflow"], rounds // 3)
-    show("import tensorflow", middle(added_percent(rows), "%"))
-
-
 def count_instructions(folder):
     """Under callgrind, which counts the library's instructions apart from the program's."""
     print("The library's share of all instructions")
@@ -223,7 +205,7 @@ def library_share(path):
 
 
 def main():
-    parts = ["time", "hook", "footprint", "start"]
+    parts = ["time", "hook", "footprint"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"{parts}, or instructions")
     parser.add_argument("--rounds", type=int, default=40)
@@ -241,8 +223,6 @@ def main():
                 hook_alone(folder)
             elif part == "footprint":
                 footprint(folder, options.millions)
-            elif part == "start":
-                start_up(folder, options.rounds)
             else:
                 count_instructions(folder)
 
