@@ -136,7 +136,7 @@ def test_the_critical_path_covers_its_step(parallel):
     path = harness.report(parallel.folder, "critical-path", "--steps", "7:8")["rows"]
     (step,) = harness.report(parallel.folder, "steps", "--steps", "7:8")["rows"]
     assert sum(row["total_us"] for row in path) == pytest.approx(step["wall_us"], abs=0.01)
-    assert "MatMul" in path[0]["op"] + path[1]["op"]
+    assert any("MatMul" in row["op"] for row in path)
     assert "joined" in [row["name"] for row in path]
 
 

@@ -1,7 +1,6 @@
 #include "tools/analyses/profile.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "tools/analyses/findings/findings.h"
@@ -46,26 +45,6 @@ static void name_sources(struct tft_profile *profile)
 	}
 	tft_map_free(&uses);
 	tft_map_free(&taken);
-}
-
-static bool is_warned_of(const struct tft_trace *trace, const struct tft_feature *feature)
-{
-	tft_for_each(warning, &trace->warnings) {
-		if (strstr(*warning, feature->name) && strstr(*warning, feature->text))
-			return true;
-	}
-	return false;
-}
-
-static void warn_of_missing_hooks(struct tft_trace *trace)
-{
-	tft_for_each(source, &trace->sources) {
-		tft_for_each(feature, &source->features) {
-			if (feature->state == TFT_FEATURE_MISSING && !is_warned_of(trace, feature))
-				tft_trace_warn(trace, "%s not recorded: %s", feature->name,
-				               feature->text);
-		}
-	}
 }
 
 static void find_steps(struct tft_profile *profile)
@@ -139,7 +118,6 @@ int tft_profile_build(struct tft_profile *profile, struct tft_trace *trace,
 		.steps = tft_alloc(trace->steps.count, sizeof(*profile->steps)),
 	};
 	profile->steps[0].selected = !options->selection.by_steps;
-	warn_of_missing_hooks(trace);
 	name_sources(profile);
 	find_steps(profile);
 	for (uint32_t i = 0; i < trace->sources.count; i++) {

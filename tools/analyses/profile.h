@@ -150,7 +150,7 @@ struct tft_profile {
 	uint32_t main_source;                   /* the one to speak of where only one fits */
 };
 
-/* Makes sure that the trace warns of each missing hook. Free the profile even if this fails. */
+/* Free the profile even if this fails. */
 int tft_profile_build(struct tft_profile *profile, struct tft_trace *trace,
                       const struct tft_profile_options *options);
 void tft_profile_free(struct tft_profile *profile);

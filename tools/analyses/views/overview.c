@@ -2,7 +2,8 @@
 #include "tools/analyses/steps.h"
 #include "tools/analyses/views/views.h"
 
-#define STARVED 0.6
+#define FEW_SOURCES 8
+#define STARVED 0.6 /* of the cores that the ops could have used */
 
 static const struct tft_column budget_columns[] = {
 	TFT_SOURCE_COLUMN,
@@ -170,7 +171,8 @@ int tft_view_overview(struct tft_section *section, const struct tft_profile *pro
 	struct tft_table *sources = tft_section_add(section, "sources", "Measured", source_columns);
 
 	(void)options;
-	budget->whole = times->whole = parts->whole = sources->whole = true;
+	budget->whole = times->whole = parts->whole = sources->whole =
+		profile->trace->sources.count <= FEW_SOURCES;
 	for (size_t i = 0; i < profile->trace->sources.count; i++) {
 		add_budget(budget, &profile->sources[i]);
 		for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++)
