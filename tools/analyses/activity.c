@@ -185,18 +185,18 @@ static bool is_library_frame(const struct tft_frame *native)
 	       matches("@(TF_|TFE_|tensorflow::|tsl::)*", native->function);
 }
 
-const struct tft_frame *tft_blamed_frame(const struct tft_trace *trace, uint32_t index)
+const struct tft_frame *tft_blamed_frame(const struct tft_trace *trace, uint32_t stack)
 {
-	const struct tft_stack *stack = &trace->stacks.items[index];
+	const struct tft_stack *calls = &trace->stacks.items[stack];
 	const struct tft_frame *frame;
 
-	if (!stack->frame_count)
+	if (!calls->frame_count)
 		return NULL;
-	frame = tft_stack_user_frame(stack);
-	for (uint32_t i = 0; !frame && i < stack->frame_count; i++)
-		if (!stack->frames[i].line && !is_library_frame(&stack->frames[i]))
-			frame = &stack->frames[i];
-	return frame ? frame : stack->frames;
+	frame = tft_stack_user_frame(calls);
+	for (uint32_t i = 0; !frame && i < calls->frame_count; i++)
+		if (!calls->frames[i].line && !is_library_frame(&calls->frames[i]))
+			frame = &calls->frames[i];
+	return frame ? frame : calls->frames;
 }
 
 const char *tft_frame_location(struct tft_trace *trace, const struct tft_frame *frame)

@@ -63,7 +63,10 @@ void tft_tally_add(struct tft_tally *sum, const struct tft_tally *tally)
 {
 	if (tally->count && (!sum->count || tally->min < sum->min))
 		sum->min = tally->min;
-	sum->max = MAX(sum->max, tally->max);
+	if (tally->max > sum->max) {
+		sum->max = tally->max;
+		sum->stack = tally->stack;
+	}
 	sum->count += tally->count;
 	sum->total += tally->total;
 	sum->self += tally->self;

@@ -102,6 +102,7 @@ struct tft_source_profile {
 struct tft_tally {
 	uint64_t count;
 	double total, self, min, max;
+	uint32_t stack; /* that its longest slice is charged to */
 	double squares; /* of the durations */
 	double wall;
 	double steady_wall;             /* the part of `wall` in steps after the warm-up */

@@ -23,4 +23,4 @@ extern const struct tft_flag tft_query_flags[];
 int tft_query_check(struct tft_query *query, const struct tft_command *command, char *const *inputs,
                     size_t count);
 /* Arranges the rows of the section of this name, and prints the report. */
-int tft_query_answer(const struct tft_query *query, struct tft_report *report, const char *section);
+int tft_query_answer(const struct tft_query *query, struct tft_report *report, const char *name);

@@ -86,25 +86,25 @@ static void mark_warmup(struct tft_profile *profile, const struct tft_source_pro
 	}
 }
 
-void tft_steps_select(struct tft_profile *profile, uint32_t index)
+void tft_steps_select(struct tft_profile *profile, uint32_t source)
 {
-	const struct tft_source_profile *source = &profile->sources[index];
+	const struct tft_source_profile *measured = &profile->sources[source];
 	const struct tft_profile_options *options = &profile->options;
-	int64_t *lengths = tft_alloc(source->step_limit - source->first_step, sizeof(*lengths));
+	int64_t *lengths = tft_alloc(measured->step_limit - measured->first_step, sizeof(*lengths));
 	bool has_steady[TFT_PHASE_COUNT] = { 0 };
 	const struct tft_step *steps = profile->trace->steps.items;
 
 	for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++)
-		mark_warmup(profile, source, phase, lengths);
+		mark_warmup(profile, measured, phase, lengths);
 	free(lengths);
-	for (uint32_t i = source->first_step; i < source->step_limit; i++) {
+	for (uint32_t i = measured->first_step; i < measured->step_limit; i++) {
 		struct tft_step_profile *step = &profile->steps[i];
 
 		step->selected = tft_selection_has_step(&options->selection, &steps[i]);
 		has_steady[steps[i].phase] |= step->selected && !step->warmup;
 	}
 	/* One who selects only warm-up steps wants their figures. */
-	for (uint32_t i = source->first_step; i < source->step_limit; i++) {
+	for (uint32_t i = measured->first_step; i < measured->step_limit; i++) {
 		struct tft_step_profile *step = &profile->steps[i];
 
 		step->warmup &= has_steady[steps[i].phase];
@@ -191,18 +191,18 @@ static void summarise_phase(struct tft_profile *profile, struct tft_source_profi
 		phase->examples = 0;
 }
 
-void tft_steps_summarise(struct tft_profile *profile, uint32_t index)
+void tft_steps_summarise(struct tft_profile *profile, uint32_t source)
 {
-	struct tft_source_profile *source = &profile->sources[index];
-	int64_t *lengths = tft_alloc(source->step_limit - source->first_step, sizeof(*lengths));
+	struct tft_source_profile *measured = &profile->sources[source];
+	int64_t *lengths = tft_alloc(measured->step_limit - measured->first_step, sizeof(*lengths));
 
 	for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++) {
-		summarise_phase(profile, source, phase, lengths);
-		if (source->phases[phase].total > source->phases[source->main_phase].total)
-			source->main_phase = phase;
+		summarise_phase(profile, measured, phase, lengths);
+		if (measured->phases[phase].total > measured->phases[measured->main_phase].total)
+			measured->main_phase = phase;
 	}
-	if (source->phases[TFT_PHASE_TRAIN].count)
-		source->main_phase = TFT_PHASE_TRAIN;
+	if (measured->phases[TFT_PHASE_TRAIN].count)
+		measured->main_phase = TFT_PHASE_TRAIN;
 	free(lengths);
 }
 
@@ -213,19 +213,21 @@ static const char *culprit_name(struct tft_trace *trace, const struct tft_step_p
 	return tft_frame_label(trace, tft_blamed_frame(trace, step->culprit));
 }
 
-const char *tft_step_cause(const struct tft_profile *profile, uint32_t index)
+const char *tft_step_cause(const struct tft_profile *profile, uint32_t step)
 {
 	struct tft_trace *trace = profile->trace;
-	const struct tft_step *step = &trace->steps.items[index];
-	const struct tft_step_profile *measured = &profile->steps[index];
-	const struct tft_phase_profile *phase = &profile->sources[step->source].phases[step->phase];
+	const struct tft_step *whole = &trace->steps.items[step];
+	const struct tft_step_profile *measured = &profile->steps[step];
+	const struct tft_phase_profile *phase =
+		&profile->sources[whole->source].phases[whole->phase];
 	int64_t parts[TFT_PART_COUNT], usual[TFT_PART_COUNT];
 	enum tft_part grown = 0;
 	bool named;
 
-	if (!phase->typical || (!measured->warmup && tft_step_length(step) <= phase->outlier_limit))
+	if (!phase->typical ||
+	    (!measured->warmup && tft_step_length(whole) <= phase->outlier_limit))
 		return "";
-	tft_step_parts(profile, index, parts);
+	tft_step_parts(profile, step, parts);
 	tft_step_parts(profile, phase->typical, usual);
 	for (enum tft_part part = 0; part < TFT_PART_COUNT; part++)
 		if (parts[part] - usual[part] > parts[grown] - usual[grown])

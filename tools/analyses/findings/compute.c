@@ -46,11 +46,14 @@ static void report_hot(const struct tft_case *facts, const struct tft_group *hot
                        bool with_gradients)
 {
 	const struct tft_site *site = &facts->trace->sites.items[hot->site];
+	uint32_t stack =
+		site->origin ? site->origin : facts->evidence->sites.items[hot->site].stack;
 	double time = hot->tally.steady_wall;
+	const char *label = site->name;
 	struct tft_finding finding = {
 		.kind = "hot-op",
 		.subject = tft_site_name(site),
-		.location = tft_user_location(facts->trace, site->origin),
+		.location = tft_user_location(facts->trace, stack),
 		.advice =
 			"Only this op's cost matters. Shrink its inputs, compute it less often, or "
 			"try mixed precision or a faster device. TFTRACE_SHAPES=1 records its "
@@ -58,8 +61,10 @@ static void report_hot(const struct tft_case *facts, const struct tft_group *hot
 		.view = "ops",
 	};
 
+	if (finding.subject != site->name)
+		label = TFT_SAYING(facts, "%s (%s)", finding.subject, site->name);
 	finding.headline =
-		TFT_SAYING(facts, "%s (%s)%s takes %.0f%% of the %s", finding.subject, site->name,
+		TFT_SAYING(facts, "%s%s takes %.0f%% of the %s", label,
 	                   with_gradients ? ", with its gradients," : "", tft_percent(time, whole),
 	                   facts->steady_steps ? "steps' time" : "time");
 	if (facts->steady_steps)

@@ -54,7 +54,9 @@ static void report(struct tft_profile *profile, uint32_t slow, int64_t own, int6
 	finding.text = tft_intern_format(
 		trace, "%s. Apart from communication, its step takes %s and theirs %s.",
 		finding.headline, TFT_TIME(own), TFT_TIME(usual));
-	tft_for_each(cause, &profile->findings) {
+	for (size_t i = 0; i < profile->findings.count; i++) {
+		const struct tft_finding *cause = &profile->findings.items[i];
+
 		if (cause->source != slow || cause->seconds < finding.seconds / 2)
 			continue;
 		finding.text = tft_intern_format(trace, "%s %s.", finding.text, cause->headline);

@@ -47,7 +47,7 @@ static void append(struct graph *graph, struct tft_link link, const struct node 
 	} else if (!link.site) {
 		name_wait(graph, &link, cover);
 	}
-	if (last && last->name == link.name && last->site == link.site && !*link.after)
+	if (path->links.count && last->name == link.name && last->site == link.site && !*link.after)
 		last->end = link.end;
 	else
 		*tft_push(&path->links) = link;

@@ -47,6 +47,8 @@ void tft_sweep_count(struct sweep *sweep, const struct tft_event *event, const s
 		tally->total += duration;
 		tally->self += duration;
 	} else {
+		if (duration > tally->max)
+			tally->stack = slice->stack;
 		tft_tally_count(tally, event->duration);
 		if (sweep->profile->options.distributions)
 			tft_histogram_add(&tally->durations, event->duration);

@@ -23,8 +23,7 @@ struct tft_table *tft_section_add_table(struct tft_section *section, const char 
                                         size_t column_count);
 
 /* Why the view is empty: what a hook of this name says of itself, or else `otherwise`. */
-const char *tft_no_data(const struct tft_profile *profile, const char *feature,
-                        const char *otherwise);
+const char *tft_no_data(const struct tft_profile *profile, const char *name, const char *otherwise);
 extern const char tft_no_steps[];
 
 /* Shows `visit` each event of a source, but for steps and what repeats, until it returns false. */
