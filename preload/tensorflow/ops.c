@@ -11,7 +11,9 @@
 #include "writer/define.h"
 #include "writer/thread.h"
 
-#define PARAMS_WORDS 16 /* how far into the params to look */
+#define CONTEXT_WORDS 10 /* how far into each object to look */
+#define PARAMS_WORDS 16
+#define MOST_OUTPUTS (1 << 24)
 #define OPS_TO_PROVE 64
 #define UNPROVED (-1)
 #define NOWHERE (-2)
@@ -19,25 +21,31 @@
 /* The word of an OpKernelContext that points at its params, which begin with the step id. */
 static int params_word = UNPROVED;
 
-/* The params also hold the kernel's own address. */
+/*
+ * The pointer lies between the context's Status, which is OK (0 or 1), and the count of its
+ * outputs. That rules out padding, where a stale copy of it can linger. The params hold the
+ * kernel's address.
+ */
 static int find_params_word(uintptr_t kernel, uintptr_t context)
 {
-	static const int likeliest_first[] = { 2, 1, 3, 4, 5, 6, 0 };
+	uintptr_t words[CONTEXT_WORDS];
+	uintptr_t params[PARAMS_WORDS];
 
-	for (size_t i = 0; i < TFT_COUNT_OF(likeliest_first); i++) {
-		uintptr_t params[PARAMS_WORDS];
-
-		if (!tft_probe(tft_probe_word(context, likeliest_first[i]), params, sizeof(params)))
+	if (!tft_probe(context, words, sizeof(words)))
+		return NOWHERE;
+	for (int i = 1; i + 1 < CONTEXT_WORDS; i++) {
+		if (words[i - 1] > 1 || words[i + 1] > MOST_OUTPUTS ||
+		    !tft_probe(words[i], params, sizeof(params)))
 			continue;
 		for (int j = 1; j < PARAMS_WORDS; j++) {
 			if (params[j] == kernel)
-				return likeliest_first[i];
+				return i;
 		}
 	}
 	return NOWHERE;
 }
 
-/* A word left over on the stack can pass once by chance, so many ops in a row must agree. */
+/* The word is read directly only once many ops in a row have agreed on it. */
 static __attribute__((noinline)) uint64_t probe_step_id(uintptr_t kernel, uintptr_t context)
 {
 	static int last_found;

@@ -32,7 +32,7 @@ struct RunOptions {
 };
 
 struct OpKernelContext {
-	void *unused[2] = { (void *)0x1000, (void *)1 };
+	void *vtable = (void *)0x1000, *padding = nullptr, *status = (void *)1;
 #ifdef SCRAMBLED
 	long rubbish[8] = { 8, -8, 4096, 1L << 46, 1L << 62, 3, 5, 7 };
 #endif
@@ -82,6 +82,8 @@ struct ExecutorImpl : Executor {
 		OpKernelContext context;
 
 		context.params = &params;
+		// A stale copy that looks right for a long while, and is then rubbish.
+		context.padding = args.step_id < 90 ? &params : (void *)0x2000;
 		std::thread([&] { device->Compute(kernel, &context); }).join();
 	}
 };
