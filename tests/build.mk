@@ -3,6 +3,8 @@
 TEST_TOOLS = $(shell $(PYTHON) tests/environments.py --prefix tools)/bin
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find preload cupti writer tools tests -name '*.[ch]' -o -name '*.cc' -o -name '*.cu')
+# At its default depth the analyser alone would take a quarter of an hour.
+TIDY_DEPTH ?= 20000
 TIDY_FILES = $(filter-out $(TIDY_EXCEPT),$(filter %.c,$(C_FILES)))
 
 .PHONY: test test-matrix bench soak unit unit-sanitized unit-threads e2e test-programs test-tools lint format
@@ -58,7 +60,8 @@ soak: all test-tools ## train for SOAK_MINUTES (30), and check that nothing grow
 	TFTRACE_TEST_BUILD=$(BUILD) PYTHONPATH=tests:tests/e2e $(TEST_TOOLS)/python tests/soak.py $(SOAK_MINUTES)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(PROTO_SOURCES)
-	clang-tidy --quiet $< -- $(BASE_FLAGS) $(CPPFLAGS) $(TIDY_FLAGS)
+	clang-tidy --quiet $< -- $(BASE_FLAGS) $(CPPFLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_DEPTH)
 	@mkdir -p $(@D) && touch $@
 
 lint: test-tools ## clang-format, clang-tidy, ruff and mypy

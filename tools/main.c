@@ -18,8 +18,7 @@ static void print_help(FILE *to)
 	      "commands:\n",
 	      to);
 	for (size_t i = 0; i < TFT_COUNT_OF(commands); i++)
-		if (commands[i])
-			fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+		fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nexample:\n  tftrace record -- python train.py\n  tftrace report\n\n"
 	      "`tftrace COMMAND --help` says more, and `tftrace --version` gives the version.\n",
 	      to);
@@ -36,7 +35,7 @@ static int dispatch(int argc, char **argv)
 		return TFT_EXIT_DONE;
 	}
 	for (size_t i = 0; i < TFT_COUNT_OF(commands); i++) {
-		if (commands[i] && !strcmp(argv[0], commands[i]->name))
+		if (!strcmp(argv[0], commands[i]->name))
 			return commands[i]->run(argc, argv);
 	}
 	tft_say("unknown command %s; see `tftrace --help`", argv[0]);

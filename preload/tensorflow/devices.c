@@ -18,10 +18,11 @@
 #define VTABLE_HEAD 2 /* an offset and the type_info come before the first function */
 #define MAX_METHODS 32
 
-#define EACH_CLASS(X)                                                                          \
-	X(0)                                                                                   \
-	X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) \
-		X(17) X(18) X(19) X(20) X(21) X(22) X(23)
+/* clang-format off */
+#define EACH_CLASS(X) \
+	X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) \
+	X(12) X(13) X(14) X(15) X(16) X(17) X(18) X(19) X(20) X(21) X(22) X(23)
+/* clang-format on */
 #define MAX_CLASSES 24
 
 struct device_class {
@@ -195,10 +196,9 @@ static void attach(void)
 	registered = true;
 }
 
-#define METHODS_OF(class)                                                                         \
-	"_ZN10tensorflow" class "7ComputeEPNS_8OpKernelEPNS_15OpKernelContextE|"                  \
-				"_ZN10tensorflow" class "12ComputeAsyncEPNS_13AsyncOpKernelEPNS_" \
-	                                                "15OpKernelContextE*8functionIFvvE*"
+#define COMPUTE "7ComputeEPNS_8OpKernelEPNS_15OpKernelContextE"
+#define ASYNC "12ComputeAsyncEPNS_13AsyncOpKernelEPNS_15OpKernelContextE*8functionIFvvE*"
+#define METHODS_OF(name) "_ZN10tensorflow" name COMPUTE "|_ZN10tensorflow" name ASYNC
 
 static struct tft_symbol symbols[] = {
 	{ .pattern = "_ZTVN10tensorflow*DeviceE", .each = see_vtable },

@@ -16,6 +16,6 @@
 	X(status)       \
 	X(lib)
 
-#define X(name) extern const struct tft_command tft_##name##_command __attribute__((weak));
+#define X(name) extern const struct tft_command tft_##name##_command;
 TFT_COMMANDS(X)
 #undef X
