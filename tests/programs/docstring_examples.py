@@ -1,4 +1,4 @@
-"""Runs the examples in TensorFlow's and Keras's own docstrings. Prints each one's outcome, as JSON."""
+"""Runs the examples in TensorFlow's and Keras's docstrings, and writes their outcomes as JSON."""
 
 import doctest
 import inspect
