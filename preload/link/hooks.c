@@ -34,6 +34,9 @@ struct library {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread bool refreshing TFT_FAST_TLS;
 static bool in_forked_child;
+/* Written under the lock, and read without it. */
+static unsigned long long hooked_adds; /* the loader's count, when all had last been hooked */
+static unsigned turn = 1;              /* how often the lock has been taken */
 
 /* Under the lock. Modules are known by the address of their program headers. */
 static unsigned long long seen_adds;
@@ -81,7 +84,7 @@ static int list_module(struct dl_phdr_info *info, size_t size, void *context)
 {
 	(void)size;
 	(void)context;
-	__atomic_store_n(&seen_adds, info->dlpi_adds, __ATOMIC_RELAXED);
+	seen_adds = info->dlpi_adds;
 	/* After an unloading, another module may be at a known address. Only libraries stay put. */
 	if (info->dlpi_subs != seen_subs) {
 		seen_subs = info->dlpi_subs;
@@ -189,16 +192,23 @@ static void drop_tensorflow(void)
 		libraries[i].is_tensorflow = false;
 }
 
+/* Returns once no other thread is in the middle of loading a module. */
+static void await_loader(void)
+{
+	Dl_info ignored;
+
+	dladdr(&lock, &ignored);
+}
+
 static void take_in_new_modules(void)
 {
 	bool needs_symtabs = false;
-	Dl_info ignored;
 
 	first_new_module = module_count;
 	first_new_library = library_count;
 	dl_iterate_phdr(list_module, NULL);
-	/* This waits for the loader's lock, so every module listed has been relocated. */
-	dladdr(&lock, &ignored);
+	/* Every module listed has then been relocated. */
+	await_loader();
 	dl_iterate_phdr(visit_new_module, consider_library);
 	if (library_count > first_new_library)
 		tft_process_prepare();
@@ -218,24 +228,56 @@ static void take_in_new_modules(void)
 	attach();
 }
 
+static bool has_new_modules(void)
+{
+	unsigned long long adds = 0;
+
+	dl_iterate_phdr(count_loads, &adds);
+	return adds != __atomic_load_n(&hooked_adds, __ATOMIC_ACQUIRE);
+}
+
+/* A constructor may make hundreds of lookups, so a holder that is stuck is awaited only once. */
+static bool take_lock(void)
+{
+	static unsigned stuck_turn;
+	unsigned awaited = __atomic_load_n(&turn, __ATOMIC_RELAXED);
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	if (awaited != __atomic_load_n(&stuck_turn, __ATOMIC_RELAXED))
+		deadline.tv_sec += LOCK_PATIENCE_S;
+	if (pthread_mutex_timedlock(&lock, &deadline)) {
+		__atomic_store_n(&stuck_turn, awaited, __ATOMIC_RELAXED);
+		return false;
+	}
+	__atomic_add_fetch(&turn, 1, __ATOMIC_RELAXED);
+	return true;
+}
+
+static void hook_new_modules(void)
+{
+	/* A loading that is under way is awaited without the lock, which its constructors need. */
+	await_loader();
+	if (!take_lock())
+		return;
+	if (has_new_modules())
+		take_in_new_modules();
+	/* Releases the patches to has_new_modules(). */
+	__atomic_store_n(&hooked_adds, seen_adds, __ATOMIC_RELEASE);
+	pthread_mutex_unlock(&lock);
+}
+
 void tft_hooks_refresh(void)
 {
 	int saved_errno = errno;
-	unsigned long long adds = 0;
-	struct timespec deadline;
 	int cancel_state;
 
 	if (refreshing)
 		return;
 	refreshing = true;
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += LOCK_PATIENCE_S;
-	if (!pthread_mutex_timedlock(&lock, &deadline)) {
+	if (has_new_modules()) {
 		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-		dl_iterate_phdr(count_loads, &adds);
-		if (adds != seen_adds)
-			take_in_new_modules();
-		pthread_mutex_unlock(&lock);
+		hook_new_modules();
 		pthread_setcancelstate(cancel_state, NULL);
 	}
 	refreshing = false;

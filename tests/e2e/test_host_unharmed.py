@@ -126,6 +126,12 @@ def test_other_allocators(tmp_path, allocator, order):
     assert count_ops(tmp_path) == 3 + 5
 
 
+def test_lookups_in_a_constructor_while_another_thread_waits_for_the_loader(tmp_path):
+    command = [hosts.FOLDER / "slow_loading", hosts.FOLDER / "libslow_loading.so"]
+    done = harness.run(command, env=hosts.PRELOAD, cwd=tmp_path, timeout=120)
+    assert done.stdout == "1000 found\n"
+
+
 @pytest.mark.parametrize("name", ["libtftrace.so", "tracer.so"])
 def test_library_preloaded_twice(tmp_path, name):
     copy = shutil.copy(harness.LIBRARY, tmp_path / name)

@@ -4,7 +4,8 @@ PROCESS_TENSORFLOW = $(shell $(PYTHON) tests/environments.py --prefix libtensorf
 FAULTY_CALLS := open fstat fallocate mmap pwrite pread flock madvise getrlimit mkdir rename \
 	pthread_create clock_gettime
 
-test-programs: $(addprefix $(BUILD)/tests/process/,host recorder libearly.so static)
+test-programs: $(addprefix $(BUILD)/tests/process/,host recorder libearly.so static \
+	slow_loading libslow_loading.so)
 
 # It finds TensorFlow's own libstdc++ through its run path, as a conda program does.
 $(BUILD)/tests/process/host: tests/process/host.cc
@@ -21,6 +22,14 @@ $(BUILD)/tests/process/recorder: $(call objects,tests/process/recorder.c tests/p
 $(BUILD)/tests/process/libearly.so: tests/process/early.c
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(WARNINGS) -shared -fPIC -o $@ $< -ldl
+
+$(BUILD)/tests/process/slow_loading: tests/process/slow_loading.c
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(WARNINGS) -rdynamic -o $@ $< -ldl -pthread
+
+$(BUILD)/tests/process/libslow_loading.so: tests/process/slow_loading.c
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(WARNINGS) -DAS_LIBRARY -shared -fPIC -o $@ $< -ldl -pthread
 
 $(BUILD)/tests/process/static:
 	@mkdir -p $(@D)
