@@ -1,5 +1,6 @@
 /* What the writer writes, the reader reads: seeded, and through every loss that can be had. */
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "tests/unit/recorded.h"
@@ -315,6 +316,71 @@ static void ops_follow_their_link_and_not_the_clock(void **state)
 	discard(&recorded);
 }
 
+static void *end_and_go_on(void *serial)
+{
+	tft_async_end((uintptr_t)serial);
+	write_steps();
+	return NULL;
+}
+
+static void write_async_on_a_quiet_thread(void)
+{
+	on_another_thread(end_and_go_on,
+	                  tft_async_begin(site_named(TFT_KIND_OP, "brief"), NULL, 0));
+}
+
+static void an_overwritten_end_leaves_no_endless_slice(void **state)
+{
+	struct recorded recorded;
+	struct reading reading;
+
+	(void)state;
+	record(&recorded, TFT_SMALLEST_MAX_SIZE, TFT_CLOCK_MONOTONIC,
+	       write_async_on_a_quiet_thread);
+	reading = read_back(&recorded);
+	assert_true(warns(&reading, "overwritten"));
+	tft_for_each(slice, &reading.slices)
+		assert_false(slice->unfinished);
+	forget(&reading);
+	discard(&recorded);
+}
+
+/* For a while no file can be opened, and so no chunk be had. */
+static void write_through_a_shortage(void)
+{
+	uint32_t function = site_named(TFT_KIND_FUNCTION_RUN, "f");
+	uint32_t filler = site_named(TFT_KIND_OP, "filler");
+	struct tft_span op = tft_op_begin(site_named(TFT_KIND_OP, "loses its end"), 0);
+	struct rlimit files;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, files.rlim_max });
+	while (!tft_writer_header()->lost[TFT_LOSS_EVENTS])
+		tft_op_end(tft_op_begin(filler, 0));
+	tft_op_end(op);
+	setrlimit(RLIMIT_NOFILE, &files);
+	while (tft_clock_ticks() < tft_thread.retry_ticks)
+		usleep(10000);
+	tft_slice_end(tft_run_begin(7, function, 0));
+}
+
+static void a_dropped_end_does_not_swallow_later_runs(void **state)
+{
+	const struct seen *first, *last;
+	struct recorded recorded;
+	struct reading reading;
+
+	(void)state;
+	record(&recorded, LARGE, TFT_CLOCK_MONOTONIC, write_through_a_shortage);
+	reading = read_back(&recorded);
+	first = tft_at(&reading.slices, 0);
+	last = first + reading.slices.count - 1;
+	assert_true(first->unfinished && first->end < last->start);
+	assert_int_equal(last->run, 7);
+	forget(&reading);
+	discard(&recorded);
+}
+
 static void a_drifting_counter_and_a_set_wall_clock_move_nothing(void **state)
 {
 	const int64_t second = 1000000000, epoch = 1700000000 * second, hours = 8;
@@ -348,6 +414,8 @@ int main(void)
 		cmocka_unit_test(steps_keep_their_numbers_when_the_oldest_are_overwritten),
 		cmocka_unit_test(endless_new_names_stay_within_the_bound_and_are_counted),
 		cmocka_unit_test(ops_follow_their_link_and_not_the_clock),
+		cmocka_unit_test(an_overwritten_end_leaves_no_endless_slice),
+		cmocka_unit_test(a_dropped_end_does_not_swallow_later_runs),
 		cmocka_unit_test(a_drifting_counter_and_a_set_wall_clock_move_nothing),
 	};
 

@@ -43,6 +43,9 @@ struct tft_index {
 	struct tft_timebase timebase;
 	uint64_t first_time;
 	uint64_t last_time;
+	/* Up to these times, the record that ends a slice may be gone. */
+	uint64_t overwritten_until;
+	uint64_t dropped_until;
 	uint64_t event_count;
 	bool damaged; /* or cut short */
 };

@@ -84,11 +84,20 @@ static int settle_heap(struct tft_merge *merge)
 	return err;
 }
 
+/* A slice whose end was lost would otherwise enclose all that its thread did afterwards. */
+static uint64_t last_known_open(const struct tft_index *index, uint64_t start)
+{
+	bool maybe_dropped = start <= index->dropped_until;
+
+	return maybe_dropped && index->dropped_until < index->last_time ? index->dropped_until
+	                                                                : index->last_time;
+}
+
 /* An end that the index did not see was written since, and every pass must agree. */
 static void set_end(const struct tft_index *index, struct tft_item *item, uint64_t end)
 {
 	item->unfinished = end < item->start || !end || end > index->last_time;
-	item->end = item->unfinished ? index->last_time : end;
+	item->end = item->unfinished ? last_known_open(index, item->start) : end;
 }
 
 static void set_slice_end(const struct tft_index *index, const struct tft_open_segment *open,
@@ -138,6 +147,9 @@ static void take_record(const struct tft_index *index, const struct tft_open_seg
 	case TFT_RECORD_ASYNC_BEGIN:
 		take_site(record, 3, item);
 		set_end(index, item, tft_index_async_end(index, record->words[2]));
+		/* A quiet thread's chunk outlives that of the busy one which wrote the end. */
+		if (item->unfinished && item->start < index->overwritten_until)
+			item->end = item->start;
 		break;
 	case TFT_RECORD_COUNT:
 		item->site = (uint32_t)record->operand;

@@ -240,6 +240,8 @@ int tft_recording_read(struct tft_trace *trace, const char *path)
 	/* Again, so that it covers the definitions and the losses of all that was just indexed. */
 	if (!err)
 		err = read_header(fd, path, &recorded->header);
+	recorded->index.overwritten_until = recorded->header.overwritten_ticks;
+	recorded->index.dropped_until = recorded->header.lost_until_ticks;
 	if (!err && !tft_timebase_finish(&recorded->index.timebase))
 		err = tft_fail("%s: the recording's clock readings are damaged", path);
 	if (err)
