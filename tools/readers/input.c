@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <linux/memfd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -66,7 +68,7 @@ int tft_input_scratch(const char *path)
 
 static int open_scratch(struct copy *copy)
 {
-	copy->to = copy->peek ? memfd_create("peek", MFD_CLOEXEC) : -1;
+	copy->to = copy->peek ? (int)syscall(__NR_memfd_create, "peek", MFD_CLOEXEC) : -1;
 	if (copy->to < 0)
 		copy->to = tft_input_scratch(copy->path);
 	return copy->to < 0 ? copy->to : 0;
