@@ -111,7 +111,9 @@ def test_scopes_put_gradients_beside_their_layer(healthy):
 
 def test_ops_agree_with_the_timeline(healthy):
     ops = harness.slices(harness.load_json(healthy.folder / "trace.json.gz"), "Op")
-    rows = harness.report(healthy.folder, "ops", "--by", "type", "--filter", "^BiasAddGrad$")["rows"]
+    rows = harness.report(healthy.folder, "ops", "--by", "type", "--filter", "^BiasAddGrad$")[
+        "rows"
+    ]
     durations = sorted(op["dur"] for op in ops if op["name"] == "BiasAddGrad")
     assert [row["count"] for row in rows] == [len(durations)]
     assert rows[0]["total_us"] == pytest.approx(sum(durations))

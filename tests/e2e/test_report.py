@@ -262,3 +262,18 @@ def test_the_manual_lists_every_key(plain):
             flags = ["--view", view, "--table", table, "--format", "csv"]
             keys = harness.tftrace("report", plain, *flags).stdout.splitlines()[0].split(",")
             assert f"| `{table}` | " + ", ".join(f"`{key}`" for key in keys) + " |" in manual
+
+
+def test_warnings_are_always_shown_and_the_summary_stays_short(tmp_path):
+    trace = write_trace(tmp_path / "a.json", {"hot": 9000})
+    lost = [f"{count} events were lost" for count in range(100, 115)]
+    trace.write_text(json.dumps({**harness.load_json(trace), "warnings": lost}))
+    warnings = harness.report(trace, "overview")["warnings"]
+    assert len(warnings) >= 15
+    text = " ".join(harness.tftrace("report", trace, "--view", "ops").stdout.split())
+    beside_csv = harness.tftrace("report", trace, "--format", "csv").stderr
+    assert all(warning in text and warning in beside_csv for warning in warnings)
+    lines = harness.tftrace("summary", trace, "-o", tmp_path / "out.json").stdout.splitlines()
+    assert len(lines) == 12
+    shown = sum(warning in line for warning in warnings for line in lines)
+    assert any(f"warning: {len(warnings) - shown} more" in line for line in lines)
