@@ -147,9 +147,10 @@ def size_of(folder):
 
 def footprint(folder, millions):
     print("Disk and memory")
-    with contextlib.closing(Worker({})) as plain, contextlib.closing(
-        Worker(tracing(folder))
-    ) as traced:
+    with (
+        contextlib.closing(Worker({})) as plain,
+        contextlib.closing(Worker(tracing(folder))) as traced,
+    ):
         for _ in range(20):
             plain.time("graph")
         done = 0
