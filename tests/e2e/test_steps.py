@@ -15,7 +15,7 @@ ANY_VERSION = [
     "session_loop",
 ]
 ONLY_V1 = ["standalone_keras", "estimator"]
-ONLY_V2 = ["fit_finite_generator", "fit_several_at_once", "function_loop"]
+ONLY_V2 = ["fit_finite_generator", "fit_several_at_once", "function_loop", "loop_with_helpers"]
 EAGER = ["fit_eagerly", "tape_loop"]
 
 

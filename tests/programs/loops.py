@@ -112,6 +112,21 @@ def function_loop():
     return {"train": 2 * BATCHES, "eval": 6}
 
 
+def loop_with_helpers():
+    """Neither a name that begins like `validate` nor a node's name makes an evaluation."""
+    model, optimizer = make_model(), tf.keras.optimizers.SGD()
+    learn = tf.function(lambda x, y: update(model, optimizer, x, y))
+
+    @tf.function
+    def target_value(x):
+        return tf.reduce_mean(tf.square(x))
+
+    for x, y in batches():
+        learn(x, y)
+        target_value(x)
+    return {"train": BATCHES}
+
+
 def tape_loop():
     model, optimizer = make_model(), tf.keras.optimizers.SGD()
     for x, y in batches():

@@ -21,6 +21,7 @@ enum tft_trait {
 	TFT_TRAIT_ENQUEUES = 1 << 8,
 	TFT_TRAIT_ROOT_STAGE = 1 << 9, /* the stage of a pipeline that its consumer calls */
 	TFT_TRAIT_ADDS = 1 << 10,      /* to a variable, as metrics and some optimizers do */
+	TFT_TRAIT_READS = 1 << 11,     /* a resource variable */
 	TFT_TRAIT_ANY_WRITE = TFT_TRAIT_UPDATES | TFT_TRAIT_ASSIGNS | TFT_TRAIT_ADDS,
 };
 

@@ -20,12 +20,14 @@ static const struct {
 	  TFT_TRAIT_COMPUTES | TFT_TRAIT_UPDATES | TFT_TRAIT_APPLIES },
 	{ "@(AssignSub*|*ScatterSub)", TFT_TRAIT_COMPUTES | TFT_TRAIT_UPDATES },
 	{ "@(AssignAdd*|*ScatterAdd)", TFT_TRAIT_COMPUTES | TFT_TRAIT_ADDS },
+	{ "?(_)ReadVariable*", TFT_TRAIT_READS },
+	{ "ResourceGather*", TFT_TRAIT_COMPUTES | TFT_TRAIT_READS },
 	{ "@(StopGradient|PreventGradient)", 0 },
 	{ "*@(Grad|Backprop)*", TFT_TRAIT_COMPUTES | TFT_TRAIT_DIFFERENTIATES },
 	{ "@(_Arg|_Retval|_Device*|_?(Host)@(Send|Recv)|_EagerConst|?(Host)Const|NoOp|Placeholder*|"
 	  "Identity?(N)|?(Ref)@(Switch|Merge|Enter|Exit|NextIteration)|_SwitchN|LoopCond|"
 	  "?(Stateless)@(If|While|Case)|Optional*|*Iterator*|*Dataset*|Dummy*|Delete*|Destroy*|"
-	  "Var*|IsVariableInitialized|?(_)ReadVariable*|DisableCopyOnRead|Assert|*Summary*)",
+	  "Var*|IsVariableInitialized|DisableCopyOnRead|Assert|*Summary*)",
 	  0 },
 	{ "*", TFT_TRAIT_COMPUTES },
 };

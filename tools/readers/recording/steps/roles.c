@@ -64,7 +64,7 @@ static enum tft_phase phase_called_for(const struct family *family)
 
 static enum tft_phase phase_by_name(const struct family *family)
 {
-	if (is_named(family, "?(*[!a-z])@(test|eval|val)*"))
+	if (is_named(family, "?(*[!a-z])@(test*|eval*|valid*|val?([!a-z]*))"))
 		return TFT_PHASE_EVAL;
 	if (is_named(family, "?(*[!a-z])predict*"))
 		return TFT_PHASE_PREDICT;
@@ -139,6 +139,10 @@ static bool runs_trained_model(const struct casting *casting, const struct famil
 {
 	size_t shared = 0;
 
+	/* Each function names its nodes afresh, so any two may have an `add`. */
+	if (family->first->site->kind == TFT_KIND_FUNCTION_RUN &&
+	    !(family->traits & TFT_TRAIT_READS))
+		return false;
 	tft_for_each(node, &family->first->nodes)
 		shared += !!tft_map_find(&casting->trained_nodes, (uintptr_t)*node);
 	return shared && shared * 3 >= family->first->nodes.count;
