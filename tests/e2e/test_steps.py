@@ -13,9 +13,16 @@ ANY_VERSION = [
     "fit_dataset",
     "evaluate_and_predict",
     "session_loop",
+    "accumulating_session",
 ]
 ONLY_V1 = ["standalone_keras", "estimator"]
-ONLY_V2 = ["fit_finite_generator", "fit_several_at_once", "function_loop", "loop_with_helpers"]
+ONLY_V2 = [
+    "fit_finite_generator",
+    "fit_several_at_once",
+    "function_loop",
+    "loop_with_helpers",
+    "gradients_applied_eagerly",
+]
 EAGER = ["fit_eagerly", "tape_loop"]
 
 
@@ -137,6 +144,12 @@ def test_background_input_work_is_charged_to_no_step(loops):
     mapped = [op for op in loops["fit_dataset"].of("Op") if op["name"] == "Sinh"]
     assert len(mapped) >= 24
     assert not any("batch_id" in op["args"] or "phase" in op["args"] for op in mapped)
+
+
+@pytest.mark.feature("steps")
+def test_an_accumulated_update_belongs_to_its_last_batch(loops):
+    updates = [op for op in loops["accumulating_session"].of("Op") if "Apply" in op["name"]]
+    assert [op["args"].get("batch_id") for op in updates] == [2, 5, 8, 11]
 
 
 def test_steps_per_execution_is_announced(loops, converted):

@@ -88,10 +88,14 @@ def fit_several_at_once():
     return {"train": BATCHES // 4}
 
 
-def update(model, optimizer, x, y):
+def differentiate(model, x, y):
     with tf.GradientTape() as tape:
         loss = tf.reduce_mean(tf.square(model(x) - y))
-    gradients = tape.gradient(loss, model.trainable_variables)
+    return loss, tape.gradient(loss, model.trainable_variables)
+
+
+def update(model, optimizer, x, y):
+    loss, gradients = differentiate(model, x, y)
     optimizer.apply_gradients(zip(gradients, model.trainable_variables))
     return loss
 
@@ -127,6 +131,14 @@ def loop_with_helpers():
     return {"train": BATCHES}
 
 
+def gradients_applied_eagerly():
+    model, optimizer = make_model(), tf.keras.optimizers.SGD()
+    find = tf.function(lambda x, y: differentiate(model, x, y)[1])
+    for x, y in batches():
+        optimizer.apply_gradients(zip(find(x, y), model.trainable_variables))
+    return {"train": BATCHES}
+
+
 def tape_loop():
     model, optimizer = make_model(), tf.keras.optimizers.SGD()
     for x, y in batches():
@@ -148,6 +160,22 @@ def session_loop():
                     time.sleep(0.02)
                     session.run(loss, {x: X, y: Y})
     return {"train": 100, "eval": 10}
+
+
+def accumulating_session():
+    v1 = tf.compat.v1
+    with tf.Graph().as_default():
+        x, weights = v1.placeholder("float32", (None, 4)), v1.get_variable("w", (4, 1))
+        total = v1.get_variable("total", (4, 1), trainable=False)
+        add = v1.assign_add(total, tf.gradients(tf.square(tf.matmul(x, weights)), weights)[0])
+        apply = v1.train.GradientDescentOptimizer(1e-4).apply_gradients([(total, weights)])
+        with v1.Session() as session:
+            session.run(v1.global_variables_initializer())
+            for step in range(BATCHES):
+                session.run(add, {x: X})
+                if step % 3 == 2:
+                    session.run(apply)
+    return {"train": BATCHES}
 
 
 def standalone_keras():

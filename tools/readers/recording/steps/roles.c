@@ -13,11 +13,13 @@ struct family {
 	const struct tft_surveyed *first;
 	uint64_t calls;
 	uint64_t computes;
+	uint64_t applied;
 	int64_t total_ns;
 	int64_t first_start;
 	int64_t last_start;
 	unsigned traits;
 	bool takes_step;
+	bool completes_step;
 	enum tft_phase phase;
 };
 
@@ -96,6 +98,7 @@ static void gather_families(struct casting *casting)
 		}
 		family->calls += callee->calls;
 		family->computes += callee->computes;
+		family->applied += callee->applied;
 		family->total_ns += callee->total_ns % (1LL << 50);
 		family->traits |= callee->traits;
 		if (callee->last_start > family->last_start)
@@ -129,7 +132,38 @@ static void cast_the_evident(struct casting *casting, struct family *family)
 	else if (named && works(family) && !called_for &&
 	         !is_named(family, "*__@(forward|backward)_*"))
 		cast(family, named);
-	if (family->takes_step && family->phase == TFT_PHASE_TRAIN) {
+}
+
+static bool takes_training_step(const struct family *family)
+{
+	return family->takes_step && family->phase == TFT_PHASE_TRAIN;
+}
+
+/* Whether it is the part of training that runs the model, and not just an update. */
+static bool trains_on_batch(const struct family *family)
+{
+	return takes_training_step(family) &&
+	       ((family->traits & TFT_TRAIT_DIFFERENTIATES) || is_keras_step(family));
+}
+
+/* One function may return gradients for other runs to apply. */
+static void cast_the_differentiating(struct casting *casting)
+{
+	tft_for_each(family, &casting->families) {
+		if (trains_on_batch(family))
+			return;
+	}
+	tft_for_each(family, &casting->families) {
+		if (family->applied >= 2 && !casting->survey->eager_updates)
+			cast(family, TFT_PHASE_TRAIN);
+	}
+}
+
+static void gather_trained_nodes(struct casting *casting)
+{
+	tft_for_each(family, &casting->families) {
+		if (!takes_training_step(family))
+			continue;
 		tft_for_each(node, &family->first->nodes)
 			*tft_map_at(&casting->trained_nodes, (uintptr_t)*node) = true;
 	}
@@ -166,12 +200,38 @@ static void cast_heaviest_called_for(struct casting *casting, enum tft_phase pha
 		cast(heaviest, phase);
 }
 
+static bool overlap(const struct family *a, const struct family *b)
+{
+	return a->first_start < b->last_start && b->first_start < a->last_start;
+}
+
 static bool alternates_with(const struct family *a, const struct family *b)
 {
 	uint64_t difference = a->calls > b->calls ? a->calls - b->calls : b->calls - a->calls;
 
-	return difference <= 1 && a->calls >= FEWEST_REPEATS && a->first_start < b->last_start &&
-	       b->first_start < a->last_start;
+	return difference <= 1 && a->calls >= FEWEST_REPEATS && overlap(a, b);
+}
+
+static bool only_updates(const struct family *family)
+{
+	return (family->traits & TFT_TRAIT_UPDATES) && !trains_on_batch(family) &&
+	       (!family->takes_step || takes_training_step(family));
+}
+
+/* An update of gradients that were accumulated over several batches belongs to the last of them. */
+static void merge_bare_updates(struct casting *casting)
+{
+	const struct family *busiest = NULL;
+
+	tft_for_each(family, &casting->families) {
+		if (trains_on_batch(family) && (!busiest || family->calls > busiest->calls))
+			busiest = family;
+	}
+	tft_for_each(family, &casting->families) {
+		family->completes_step =
+			busiest && only_updates(family) && overlap(busiest, family);
+		family->takes_step &= !family->completes_step;
+	}
 }
 
 /* A GAN's two updates, say, are one step, which the first of them begins. */
@@ -180,8 +240,7 @@ static void merge_alternating(struct casting *casting)
 	TFT_ARRAY(struct family *) leaders = { 0 };
 
 	tft_for_each(family, &casting->families) {
-		if (!family->takes_step || family->phase != TFT_PHASE_TRAIN ||
-		    is_keras_step(family))
+		if (!takes_training_step(family) || is_keras_step(family))
 			continue;
 		tft_for_each(leader, &leaders)
 			family->takes_step &= !alternates_with(*leader, family);
@@ -221,15 +280,18 @@ static void cast_families(struct casting *casting)
 {
 	tft_for_each(family, &casting->families)
 		cast_the_evident(casting, family);
+	cast_the_differentiating(casting);
+	gather_trained_nodes(casting);
 	cast_heaviest_called_for(casting, TFT_PHASE_EVAL);
 	cast_heaviest_called_for(casting, TFT_PHASE_PREDICT);
 	tft_for_each(family, &casting->families) {
 		if (!family->takes_step && !phase_called_for(family) && works(family) &&
-		    !(family->traits & TFT_TRAIT_DIFFERENTIATES) &&
+		    !(family->traits & (TFT_TRAIT_DIFFERENTIATES | TFT_TRAIT_UPDATES)) &&
 		    (runs_trained_model(casting, family) ||
 		     (is_keras_step(family) && casting->trained_nodes.count)))
 			cast(family, TFT_PHASE_EVAL);
 	}
+	merge_bare_updates(casting);
 	merge_alternating(casting);
 	if (!any_takes_step(casting) && !casting->survey->eager_updates)
 		cast_the_repeated(casting);
@@ -321,6 +383,7 @@ struct tft_roles tft_roles_assign(const struct tft_survey *survey)
 				tft_at(&casting.families, casting.family_of[i] - 1);
 
 			roles.of[i] = (struct tft_role){ .takes_step = family->takes_step,
+				                         .completes_step = family->completes_step,
 				                         .phase = family->phase };
 		}
 	}

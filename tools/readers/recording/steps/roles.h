@@ -7,6 +7,7 @@ struct tft_role {
 	bool takes_step; /* each call is one */
 	enum tft_phase phase;
 	/* In eager code a step is a cycle, from an op that opens it to one that closes it. */
+	bool completes_step; /* it applies the gradients of the steps before it */
 	bool opens;
 	bool closes;
 };

@@ -248,6 +248,8 @@ static void see_other_run(struct cutter *cutter, struct stepper *stepper,
 		stepper->traits |= run->traits;
 	stepper->trailing &= mid_cycle || (is_usual(cutter, run->callee, stepper->kind) &&
 	                                   !leads(cutter, run, stepper->kind));
+	stepper->trailing |= cutter->roles.of[run->callee].completes_step && !stepper->loop_ended &&
+	                     stepper->kind == TFT_PHASE_TRAIN;
 	if (stepper->trailing) {
 		stepper->step.end = run->end;
 		stepper->step.unfinished = run->unfinished;

@@ -13,6 +13,7 @@ struct caller {
 	uint64_t number; /* of its latest run; 0 before the first */
 	struct tft_surveyed_run run;
 	bool saw_gradient;
+	uint32_t differentiator; /* plus one: the callee whose gradients await their update */
 };
 
 struct surveyor {
@@ -111,6 +112,19 @@ static void see_eager_update(struct tft_survey *survey, int64_t time)
 	survey->eager_updates++;
 }
 
+static void follow_gradients(struct tft_survey *survey, struct caller *caller)
+{
+	const struct tft_surveyed_run *run = &caller->run;
+	bool writes = run->traits & TFT_TRAIT_ANY_WRITE;
+
+	if (run->traits & TFT_TRAIT_DIFFERENTIATES) {
+		caller->differentiator = writes ? 0 : run->callee + 1;
+	} else if (writes && caller->differentiator) {
+		survey->callees.items[caller->differentiator - 1].applied++;
+		caller->differentiator = 0;
+	}
+}
+
 static int finish_run(struct surveyor *surveyor, struct caller *caller)
 {
 	const struct tft_surveyed_run *run = &caller->run;
@@ -132,6 +146,7 @@ static int finish_run(struct surveyor *surveyor, struct caller *caller)
 		see_eager_update(surveyor->survey, run->start);
 		caller->saw_gradient = false;
 	}
+	follow_gradients(surveyor->survey, caller);
 	return spool_run(surveyor, run);
 }
 

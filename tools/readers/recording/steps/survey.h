@@ -10,6 +10,7 @@ struct tft_surveyed {
 	uint64_t calls;
 	uint64_t computes; /* ops that did real work, over all calls */
 	uint64_t fetches;
+	uint64_t applied; /* times that its gradients were followed by a run that only updates */
 	int64_t total_ns;
 	int64_t first_start;
 	int64_t last_start;
