@@ -316,6 +316,51 @@ static void ops_follow_their_link_and_not_the_clock(void **state)
 	discard(&recorded);
 }
 
+static pthread_barrier_t turns;
+
+static void *call_from_callbacks(void *unused)
+{
+	run_linked_op((void *)1);
+	tft_link_step(2);
+	run_linked_op((void *)2);
+	pthread_barrier_wait(&turns);
+	pthread_barrier_wait(&turns);
+	tft_link_step(3);
+	run_linked_op((void *)3);
+	return unused;
+}
+
+static void write_calls_in_and_after_a_run(void)
+{
+	struct tft_span run = tft_run_begin(5, site_named(TFT_KIND_FUNCTION_RUN, "f"), 0);
+	pthread_t pool;
+
+	tft_link_step(1);
+	pthread_barrier_init(&turns, NULL, 2);
+	pthread_create(&pool, NULL, call_from_callbacks, NULL);
+	pthread_barrier_wait(&turns);
+	tft_slice_end(run);
+	pthread_barrier_wait(&turns);
+	pthread_join(pool, NULL);
+}
+
+static void a_callback_continues_a_run_only_while_that_lasts(void **state)
+{
+	struct recorded recorded;
+	struct reading reading;
+	const struct seen *seen;
+
+	(void)state;
+	record(&recorded, LARGE, TFT_CLOCK_MONOTONIC, write_calls_in_and_after_a_run);
+	reading = read_back(&recorded);
+	assert_int_equal(reading.slices.count, 4);
+	seen = tft_at(&reading.slices, 0);
+	assert_true(seen[2].run == 5 && !seen[2].background);
+	assert_true(!seen[3].run && seen[3].background);
+	forget(&reading);
+	discard(&recorded);
+}
+
 static void *end_and_go_on(void *serial)
 {
 	tft_async_end((uintptr_t)serial);
@@ -414,6 +459,7 @@ int main(void)
 		cmocka_unit_test(steps_keep_their_numbers_when_the_oldest_are_overwritten),
 		cmocka_unit_test(endless_new_names_stay_within_the_bound_and_are_counted),
 		cmocka_unit_test(ops_follow_their_link_and_not_the_clock),
+		cmocka_unit_test(a_callback_continues_a_run_only_while_that_lasts),
 		cmocka_unit_test(an_overwritten_end_leaves_no_endless_slice),
 		cmocka_unit_test(a_dropped_end_does_not_swallow_later_runs),
 		cmocka_unit_test(a_drifting_counter_and_a_set_wall_clock_move_nothing),

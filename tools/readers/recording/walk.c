@@ -42,6 +42,15 @@ static struct tft_open_slice *doing(struct tft_walked_thread *thread, uint64_t t
 	return around;
 }
 
+static bool run_is_open(struct tft_walk *walk, const struct tft_cause *cause, uint64_t time)
+{
+	tft_for_each(slice, &walk->threads.items[cause->caller].open) {
+		if (slice->cause.run == cause->run && slice->end > time)
+			return true;
+	}
+	return false;
+}
+
 static void link_step(struct tft_walk *walk, struct tft_walked_thread *thread,
                       const struct tft_item *item)
 {
@@ -56,6 +65,8 @@ static void link_step(struct tft_walk *walk, struct tft_walked_thread *thread,
 		 * blue. */
 		struct tft_cause cause = thread->latest.cause;
 
+		if (cause.run && !run_is_open(walk, &cause, item->start))
+			cause = (struct tft_cause){ 0 };
 		cause.in_input |= !cause.in_call;
 		cause.in_call = true;
 		cause.op = NULL;
