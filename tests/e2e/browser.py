@@ -50,8 +50,10 @@ class Browser:
         request = {"id": self.sent, "method": method, "params": params, **address}
         self.process.stdin.write(json.dumps(request).encode() + b"\0")
         self.process.stdin.flush()
-        while (message := self.receive()).get("id") != self.sent:
+        message = self.receive()
+        while message.get("id") != self.sent:
             self.events.append(message)
+            message = self.receive()
         assert "error" not in message, (method, message)
         return message["result"]
 
@@ -71,10 +73,12 @@ class Browser:
 
 def eventually(attempt):
     deadline = time.monotonic() + PATIENCE
-    while not (result := attempt()):
-        assert time.monotonic() < deadline, "it never happened"
+    while time.monotonic() < deadline:
+        result = attempt()
+        if result:
+            return result
         time.sleep(0.1)
-    return result
+    raise TimeoutError("it never happened")
 
 
 class Tab:

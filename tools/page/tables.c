@@ -76,6 +76,8 @@ static cJSON *make_table(const void *context, size_t limit)
 	tft_data_set(object, "title", tft_data_text(subject->trace, table.title));
 	tft_data_set(object, "note", tft_data_text(subject->trace, table.note));
 	cJSON_AddBoolToObject(object, "rearranged", table.rearranged);
+	if (table.weight_key && !table.rearranged)
+		tft_data_set_number(object, "weight", tft_table_column(&table, table.weight_key));
 	tft_data_set_number(object, "leftOut", table.rows_cut);
 	for (size_t i = 0; i < table.column_count; i++)
 		cJSON_AddItemToArray(columns, make_column(&table, i));

@@ -1,5 +1,5 @@
 // chart.js - the length of each step and what it went on. Processes share one scale.
-/* global data, make, card, note, legend, choices, explain, percent, gridLines, axis */
+/* global data, make, card, note, legend, choices, checkBox, explain, percent, gridLines, axis */
 /* global units, counted, sum, largest, ticks */
 /* exported stepChart, detailsNote */
 
@@ -46,7 +46,7 @@ function plotSteps({ name, chart, bars }, top, compact) {
     plot, axis(labelled, { start: -0.5, end: slots - 0.5 }, (i) => String(bars[i].first)));
 }
 
-function plotPhase(phase, fitAll) {
+function plotPhase({ phase, fitAll }) {
   const series = data.details.flatMap(({ name, charts }) => charts
     .filter((chart) => chart.phase === phase)
     .map((chart) => ({ name, chart, bars: chart.bars.map(readBar) })));
@@ -78,13 +78,9 @@ function stepChart() {
   const phases = [...new Set(charts.map((chart) => chart.phase))];
   if (!phases.length) return null;
   const body = make("");
-  const fitAll = make("input", { type: "checkbox" });
-  let phase;
-  const update = () => body.replaceChildren(plotPhase(phase, fitAll.checked));
-  const picker = choices(phases, (index) => {
-    phase = phases[index];
-    update();
-  }, Math.max(0, data.main.steps ? phases.indexOf(data.main.steps.phase) : 0));
-  fitAll.onchange = update;
-  return card("Step by step", [make("label", fitAll, "Full scale"), picker], body);
+  const state = { fitAll: false };
+  const update = (changes) => body.replaceChildren(plotPhase(Object.assign(state, changes)));
+  const first = Math.max(0, data.main.steps ? phases.indexOf(data.main.steps.phase) : 0);
+  return card("Step by step", [checkBox("Full scale", (fitAll) => update({ fitAll })),
+    choices(phases, (index) => update({ phase: phases[index] }), first)], body);
 }

@@ -1,10 +1,12 @@
 // elements.js - the report's data, and the pieces that every view is made of. Text enters the
 // document only as text nodes.
 /* global units */
-/* exported data, make, draw, percent, card, note, prose, empty, legend, choices, searchBox */
-/* exported explain, placeTip, span, gridLines, axis */
+/* exported data, make, draw, percent, card, note, prose, empty, legend, choices, checkBox */
+/* exported searchBox, explain, placeTip, span, gridLines, axis */
 
 const data = JSON.parse(document.getElementById("data").textContent);
+for (const processes of [data.processes.items, data.details])
+  processes.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
 
 // make("p.note", { title: "..." }, "text", node, [more]). Properties are optional, and children
 // that are falsy are left out.
@@ -62,6 +64,11 @@ function choices(titles, pick, first = 0) {
   }
   press(first);
   return titles.length > 1 && make(".choices", buttons);
+}
+
+function checkBox(label, change) {
+  const onchange = (event) => change(event.target.checked);
+  return make("label", make("input", { type: "checkbox", onchange }), label);
 }
 
 // Calls `search` with a test of text, or with null once the box is empty.

@@ -82,7 +82,8 @@ function drawFlame({ frames, leftOut, focus, test }, pick) {
     make("figure.flame", levels.map((level) => make(".row", level.map(drawFrame)))),
     legend(FLAME_COLOURS.filter(({ key }) => frames.some((frame) => frame.colour === key))),
     note("Code, then name scope, then op. Widths are summed over threads and streams, not wall " +
-      "time. Click a frame to widen it and to see what is narrow or deep beneath it.",
+      "time: a thread that waits for another counts too. Click a frame to widen it, and to see " +
+      "what is narrow or deep beneath it.",
     leftOut && `The page leaves out the ${counted(leftOut, "narrowest frame")}; ` +
       "`tftrace convert -o flame.folded` has them."));
 }

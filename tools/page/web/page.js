@@ -87,7 +87,7 @@ function start() {
   const main = make("main");
   const links = [...VIEWS].map(([name, { title, isEmpty }]) =>
     make(isEmpty ? "a.vacant" : "a", { href: `#${name}` }, title));
-  document.title = `${data.main.name} – tftrace`;
+  document.title = `${data.main.name} - tftrace`;
   document.head.append(make("link", { rel: "icon", href: LOGO }));
   document.body.append(make("aside",
     make(".brand", make("img", { src: LOGO, alt: "" }), "tftrace", themeButton()),

@@ -1,6 +1,6 @@
 // picture.js - one step, lane by lane, with its critical path marked. Dragging zooms.
 /* global data, make, card, note, legend, choices, explain, percent, span, axis, detailsNote */
-/* global units, counted, ticks */
+/* global units, counted, largest, ticks */
 /* exported stepPictures */
 
 const OTHER_COLOURS = [
@@ -35,23 +35,29 @@ function drawBlocks(picture, blocks, range) {
   }));
 }
 
+function drawLane(selector, name, picture, rows, range) {
+  return make(selector, make(".name", { title: name }, name),
+    make(".rows", rows.map((blocks) => drawBlocks(picture, blocks, range))));
+}
+
+function drawRuler(range) {
+  const lastTick = range.start + 0.92 * (range.end - range.start);
+  return make(".lane", make(".name"), axis(ticks(range.start, lastTick, 8), range));
+}
+
 function drawLanes(picture, range) {
   const groups = [...new Set(picture.lanes.map((lane) => lane.group))];
   const isUnique = ({ name }) => picture.lanes.filter((lane) => lane.name === name).length === 1;
   const laneName = (lane) =>
     (lane.name && isUnique(lane) ? lane.name : `${lane.name || "thread"} ${lane.tid}`);
-  const lastTick = range.start + 0.94 * (range.end - range.start);
   const order = (a, b) => a.tid - b.tid;
-  const line = (selector, name, rows) => make(selector, make(".name", { title: name }, name),
-    make(".rows", rows.map((blocks) => drawBlocks(picture, blocks, range))));
   const group = (name) => [
     groups.length > 1 && make("h3", name),
     picture.lanes.filter((lane) => lane.group === name).sort(order)
-      .map((lane) => line(".lane", laneName(lane), lane.rows)),
+      .map((lane) => drawLane(".lane", laneName(lane), picture, lane.rows, range)),
   ];
-  return make("",
-    make(".lane", make(".name"), axis(ticks(range.start, lastTick, 8), range)),
-    line(".lane.path", "Critical path", [picture.path]), groups.map(group));
+  return make("", drawRuler(range),
+    drawLane(".lane.path", "Critical path", picture, [picture.path], range), groups.map(group));
 }
 
 // Calls `zoom` with the two ends of a drag, as fractions of the rows' width.
@@ -110,6 +116,14 @@ function pictureCard(picture, title) {
     pictureNote(picture));
 }
 
+function pathsCard(sources) {
+  const range = { start: 0, end: largest(sources.map(({ pictures }) => pictures[0].length)) };
+  const lane = ({ name, pictures: [typical] }) =>
+    drawLane(".lane", name, typical, [typical.path], range);
+  return card("Each process's path through its typical step", null,
+    make("figure.picture.paths", drawRuler(range), sources.map(lane)), note(detailsNote()));
+}
+
 function stepPictures() {
   const sources = data.details.filter((source) => source.pictures.length);
   if (!sources.length) return null;
@@ -120,5 +134,5 @@ function stepPictures() {
       : ["The typical and slowest step"];
     body.replaceChildren(...pictures.map((picture, i) => pictureCard(picture, titles[i])));
   });
-  return [picker, note(detailsNote()), body];
+  return [sources.length > 1 && pathsCard(sources), picker, body];
 }

@@ -1,11 +1,12 @@
 // tables.js - a view's table: sortable, searchable, and shown a part at a time.
-/* global make, card, note, searchBox, percent, units, counted */
+/* global make, card, note, checkBox, searchBox, percent, units, counted */
 /* exported tableCard */
 
 const FIRST_ROWS = 25;
 const MORE_ROWS = 250;
 const SEARCHABLE_ROWS = 8;
-const KEPT_TAIL = 16;
+const KEPT_TAIL = 12;
+const LONG_TEXT = 48;
 const MAX_INDENT = 16;
 
 // Text rises and numbers fall, or the other way round. What is unknown comes last.
@@ -19,8 +20,9 @@ function compareCells(a, b, reversed) {
 // Where it is too long, text loses its middle: names differ most at their ends.
 function clipped(text) {
   const characters = [...text];
-  const tail = characters.length > 2 * KEPT_TAIL ? characters.splice(-KEPT_TAIL) : [];
-  return make(".clip", { title: text }, make("span", characters.join("")), tail.join(""));
+  if (characters.length <= 2 * KEPT_TAIL) return make(".cell", text);
+  const tail = characters.splice(-KEPT_TAIL).join("");
+  return make(".cell.clip", { title: text }, make("span", characters.join("")), make("span", tail));
 }
 
 class TableView {
@@ -35,7 +37,7 @@ class TableView {
   }
 
   update(changes) {
-    const { sorted, test, extras, limit } = Object.assign(this.state, changes);
+    const { sorted, test, extras } = Object.assign(this.state, changes);
     const columns = this.columns.filter((column) => column.title && (extras || !column.extra));
     const rows = this.arrangedRows();
     const isTree = !sorted && !test && !this.table.rearranged;
@@ -43,7 +45,7 @@ class TableView {
     const line = (row) => make("tr", columns.map((column) => this.cell(column, row, isTree)));
     this.body.replaceChildren(
       make(".scroll", make("table", make("thead", head),
-        make("tbody", rows.slice(0, limit).map(line)))),
+        make("tbody", this.firstRows(rows).map(line)))),
       this.footer(rows.length));
   }
 
@@ -59,6 +61,15 @@ class TableView {
     const rows = test ? this.table.rows.filter(matches) : [...this.table.rows];
     const compare = (a, b) => compareCells(this.value(sorted, a), this.value(sorted, b), reversed);
     return sorted ? rows.sort(compare) : rows;
+  }
+
+  // Of a tree, the heaviest rows come first, in their places: one branch must not hide the rest.
+  firstRows(rows) {
+    const { sorted, limit } = this.state;
+    const { weight } = this.table;
+    if (sorted || weight === undefined) return rows.slice(0, limit);
+    const heaviest = new Set([...rows].sort((a, b) => b[weight] - a[weight]).slice(0, limit));
+    return rows.filter((row) => heaviest.has(row));
   }
 
   // A click sorts, a second reverses, and a third restores the first order.
@@ -96,7 +107,7 @@ class TableView {
     const node = Object.assign(clipped(isTree ? name : path), { title: path });
     if (isTree && depth) {
       node.classList.add("branch");
-      node.style.paddingLeft = `${Math.min(depth - 1, MAX_INDENT)}em`;
+      node.style.marginLeft = `${Math.min(depth, MAX_INDENT)}em`;
     }
     if (row[this.blamed]) node.append(make("span.badge", "to blame"));
     return node;
@@ -115,11 +126,12 @@ class TableView {
   }
 
   tools() {
-    const toggle = make("input", { type: "checkbox" });
     const has = (test) => this.columns.some((column) => column.title && test(column));
-    toggle.onchange = () => this.update({ extras: toggle.checked });
+    const isLong = ({ type, index }) =>
+      type === "text" && this.table.rows.some((row) => row[index].length > LONG_TEXT);
     return [
-      has((column) => column.extra) && make("label", toggle, "More columns"),
+      has(isLong) && checkBox("Whole names", (on) => this.body.classList.toggle("whole", on)),
+      has(({ extra }) => extra) && checkBox("More columns", (extras) => this.update({ extras })),
       this.table.rows.length > SEARCHABLE_ROWS && has((column) => column.type === "text") &&
         searchBox("Search", (test) => this.update({ test, limit: FIRST_ROWS })),
     ];

@@ -25,7 +25,7 @@ const units = {
     if (seconds >= 300) return `${minutes}m ${padded(seconds)}s`;
     if (nanoseconds >= 999.5e6) return withUnit(nanoseconds / 1e9, " s");
     if (nanoseconds >= 999.5e3) return withUnit(nanoseconds / 1e6, " ms");
-    if (nanoseconds >= 999.5) return withUnit(nanoseconds / 1e3, " µs");
+    if (nanoseconds >= 999.5) return withUnit(nanoseconds / 1e3, " us");
     return nanoseconds >= 0.5 ? `${Math.round(nanoseconds)} ns` : "0";
   },
 
