@@ -155,7 +155,7 @@ def session_loop():
         with v1.Session() as session:
             session.run(v1.global_variables_initializer())
             for step in range(100):
-                session.run([train, loss], {x: X, y: Y})
+                session.run([train, loss] if step % 2 else train, {x: X, y: Y})
                 if step % 10 == 9:
                     time.sleep(0.02)
                     session.run(loss, {x: X, y: Y})

@@ -205,11 +205,19 @@ static bool overlap(const struct family *a, const struct family *b)
 	return a->first_start < b->last_start && b->first_start < a->last_start;
 }
 
+/* As when every other step also fetches a summary. */
+static bool run_one_optimizer(const struct family *a, const struct family *b)
+{
+	return a->first->site->kind == TFT_KIND_SESSION_RUN && a->first->updates &&
+	       a->first->updates == b->first->updates;
+}
+
 static bool alternates_with(const struct family *a, const struct family *b)
 {
 	uint64_t difference = a->calls > b->calls ? a->calls - b->calls : b->calls - a->calls;
 
-	return difference <= 1 && a->calls >= FEWEST_REPEATS && overlap(a, b);
+	return difference <= 1 && a->calls >= FEWEST_REPEATS && overlap(a, b) &&
+	       !run_one_optimizer(a, b);
 }
 
 static bool only_updates(const struct family *family)

@@ -178,15 +178,20 @@ static void see_op(struct surveyor *surveyor, struct tft_surveyed_run *run,
                    const struct tft_catalog_site *op)
 {
 	struct tft_surveyed *callee = &surveyor->survey->callees.items[run->callee];
+	const char *node;
 
 	run->traits |= op->traits;
 	callee->fetches += !!(op->traits & TFT_TRAIT_FETCHES);
 	if (!(op->traits & TFT_TRAIT_COMPUTES))
 		return;
 	run->computes++;
-	if (!callee->calls && callee->nodes.count < MOST_NODES &&
-	    callee->site->kind != TFT_KIND_EAGER_RUN)
-		*tft_push(&callee->nodes) = surveyor->recorded->trace->sites.items[op->site].node;
+	if (callee->calls || callee->site->kind == TFT_KIND_EAGER_RUN)
+		return;
+	node = surveyor->recorded->trace->sites.items[op->site].node;
+	if (op->traits & TFT_TRAIT_UPDATES)
+		callee->updates += tft_hash_combine(1, (uintptr_t)node);
+	if (callee->nodes.count < MOST_NODES)
+		*tft_push(&callee->nodes) = node;
 }
 
 static int see_visit(struct surveyor *surveyor, const struct tft_visit *visit)
