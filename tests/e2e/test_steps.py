@@ -46,7 +46,9 @@ class Loop:
 @pytest.fixture(scope="module")
 def converted(tensorflow, tmp_path_factory):
     folder = tmp_path_factory.mktemp("loops")
-    names = ANY_VERSION + (ONLY_V1 if is_v1(tensorflow) else ONLY_V2 + EAGER)
+    names = ANY_VERSION + (
+        ONLY_V1 if is_v1(tensorflow) else ONLY_V2 + EAGER + ["asynchronous_loop"]
+    )
     command = [harness.python(tensorflow), harness.PROGRAMS / "loops.py", *names]
     env = {"TFTRACE_CONVERT": "0", **harness.keras_choice(tensorflow)}
     traced = harness.trace(command, folder / "recording", env=env, cwd=folder)
@@ -150,6 +152,12 @@ def test_background_input_work_is_charged_to_no_step(loops):
 def test_an_accumulated_update_belongs_to_its_last_batch(loops):
     updates = [op for op in loops["accumulating_session"].of("Op") if "Apply" in op["name"]]
     assert [op["args"].get("batch_id") for op in updates] == [2, 5, 8, 11]
+
+
+def test_ops_that_ran_apart_are_announced_and_only_those(loops, converted):
+    pid = loop_or_skip(loops, "asynchronous_loop").events[0]["pid"]
+    (warning,) = (line for line in converted[1].stderr.splitlines() if "ran apart" in line)
+    assert f"(pid {pid})" in warning
 
 
 def test_steps_per_execution_is_announced(loops, converted):

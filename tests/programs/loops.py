@@ -139,6 +139,11 @@ def gradients_applied_eagerly():
     return {"train": BATCHES}
 
 
+def asynchronous_loop():
+    tf.config.experimental.set_synchronous_execution(False)
+    return tape_loop()
+
+
 def tape_loop():
     model, optimizer = make_model(), tf.keras.optimizers.SGD()
     for x, y in batches():

@@ -13,6 +13,7 @@
 #define EAGER TFT_PHASE_COUNT /* an eager step's phase is known only from all of its ops */
 #define KIND_COUNT (TFT_PHASE_COUNT + 1)
 #define NO_TIME INT64_MIN
+#define FEWEST_EMPTY_RUNS 10
 
 /* By kind of step. */
 struct habit {
@@ -358,6 +359,13 @@ static void publish(struct tft_recorded *recorded)
 	}
 }
 
+static bool ops_ran_apart(const struct tft_survey *survey)
+{
+	return survey->empty_runs >= FEWEST_EMPTY_RUNS &&
+	       survey->empty_runs * 2 > survey->whole_runs &&
+	       survey->stray_ops >= survey->empty_runs;
+}
+
 static void say_what_was_counted(const struct cutter *cutter)
 {
 	struct tft_trace *trace = cutter->recorded->trace;
@@ -377,7 +385,14 @@ static void say_what_was_counted(const struct cutter *cutter)
 			               " batches (as with steps_per_execution)",
 			               callee->title, batches);
 	}
-	if (!found && runs && !source_of(cutter)->blind.count)
+	if (ops_ran_apart(cutter->survey))
+		tft_trace_warn(
+			trace,
+			"%s (pid %u): its ops ran apart from the calls that asked for them, as in "
+			"asynchronous eager execution and in partial or remote runs, so they "
+			"have no run and no step",
+			name, cutter->recorded->header.pid);
+	else if (!found && runs && !source_of(cutter)->blind.count)
 		tft_trace_warn(trace,
 		               "%s: no steps could be told, since nothing repeats like one among "
 		               "its %" PRIu64 " runs and eager ops",

@@ -13,6 +13,7 @@ struct caller {
 	uint64_t number; /* of its latest run; 0 before the first */
 	struct tft_surveyed_run run;
 	bool saw_gradient;
+	bool awaits_op;          /* the run is whole, and has had none */
 	uint32_t differentiator; /* plus one: the callee whose gradients await their update */
 };
 
@@ -194,6 +195,25 @@ static void see_op(struct surveyor *surveyor, struct tft_surveyed_run *run,
 		*tft_push(&callee->nodes) = node;
 }
 
+static void count_pairing(struct surveyor *surveyor, const struct tft_visit *visit)
+{
+	struct caller *caller = &surveyor->callers[visit->cause.caller];
+	struct tft_survey *survey = surveyor->survey;
+
+	if (visit->item.start < surveyor->recorded->header.overwritten_ticks)
+		return;
+	if (visit->is_top_level) {
+		survey->whole_runs++;
+		survey->empty_runs++;
+		caller->awaits_op = true;
+	} else if (visit->site->kind == TFT_KIND_OP && !visit->cause.run) {
+		survey->stray_ops++;
+	} else if (visit->site->kind == TFT_KIND_OP) {
+		survey->empty_runs -= caller->awaits_op;
+		caller->awaits_op = false;
+	}
+}
+
 static int see_visit(struct surveyor *surveyor, const struct tft_visit *visit)
 {
 	struct caller *caller = &surveyor->callers[visit->cause.caller];
@@ -234,6 +254,7 @@ int tft_survey_take(struct tft_survey *survey, struct tft_recorded *recorded)
 
 	*survey = (struct tft_survey){ .thread_count = recorded->index.threads.count };
 	for (uint64_t seen = 0; !err && (err = tft_walk_next(&walk, &visit)) > 0; seen++) {
+		count_pairing(&surveyor, &visit);
 		err = see_visit(&surveyor, &visit);
 		if (seen % PROGRESS_EVERY == 0)
 			tft_progress("finding steps", seen, recorded->index.event_count);

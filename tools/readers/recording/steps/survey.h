@@ -38,6 +38,9 @@ struct tft_survey {
 	size_t thread_count;
 	uint64_t eager_updates;          /* times that an eager update followed an eager gradient */
 	struct tft_interval first_cycle; /* from the first of those to the second */
+	uint64_t whole_runs;             /* that were not overwritten */
+	uint64_t empty_runs;             /* of those, with no op */
+	uint64_t stray_ops;              /* with no run */
 	struct tft_cursor *runs;
 };
 
