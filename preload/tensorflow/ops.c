@@ -46,7 +46,7 @@ static int find_params_word(uintptr_t kernel, uintptr_t context)
 }
 
 /* The word is read directly only once many ops in a row have agreed on it. */
-static __attribute__((noinline)) uint64_t probe_step_id(uintptr_t kernel, uintptr_t context)
+static __attribute__((noinline)) const uint64_t *probe_params(uintptr_t kernel, uintptr_t context)
 {
 	static int last_found;
 	static int agreeing;
@@ -57,21 +57,32 @@ static __attribute__((noinline)) uint64_t probe_step_id(uintptr_t kernel, uintpt
 	if (__atomic_add_fetch(&agreeing, 1, __ATOMIC_RELAXED) == OPS_TO_PROVE)
 		__atomic_store_n(&params_word, word, __ATOMIC_RELAXED);
 	if (word != NOWHERE)
-		return tft_probe_word(tft_probe_word(context, word), 0) & TFT_OPERAND_MASK;
+		return ((const uint64_t *const *)context)[word];
 	tft_define_feature(
 		"op-runs", TFT_FEATURE_MISSING,
 		"this TensorFlow keeps an op's step id in an unknown way, so ops on pool "
 		"threads have no run and no step; try a newer tftrace");
-	return 0;
+	return NULL;
 }
 
-static inline uint64_t step_id_of(uintptr_t kernel, void *context)
+/* NULL if they cannot be found. */
+static inline const uint64_t *params_of(uintptr_t kernel, void *context)
 {
 	int word = __atomic_load_n(&params_word, __ATOMIC_RELAXED);
+	const uint64_t *params;
 
-	if (__builtin_expect(word >= 0, 1))
-		return *((const uint64_t *const *)context)[word] & TFT_OPERAND_MASK;
-	return word == UNPROVED ? probe_step_id(kernel, (uintptr_t)context) : 0;
+	if (__builtin_expect(word < 0, 0))
+		return word == UNPROVED ? probe_params(kernel, (uintptr_t)context) : NULL;
+	params = ((const uint64_t *const *)context)[word];
+	/* Spares the common case its test for NULL. */
+	if (!params)
+		__builtin_unreachable();
+	return params;
+}
+
+static inline uint64_t step_id_in(const uint64_t *params)
+{
+	return params ? *params & TFT_OPERAND_MASK : 0;
 }
 
 static __attribute__((noinline)) uint32_t describe(uintptr_t device, uintptr_t kernel)
@@ -97,20 +108,21 @@ static inline uint32_t site_of(uintptr_t device, uintptr_t kernel)
 	return tft_kernel_recall(kernel, &site) ? site : describe(device, kernel);
 }
 
-static __attribute__((noinline)) struct tft_span begin_with_shapes(uint32_t site, uintptr_t kernel,
-                                                                   void *context)
+static __attribute__((noinline)) struct tft_span begin_with_shapes(uint32_t site,
+                                                                   const uint64_t *params)
 {
-	uint64_t shapes = tft_shapes_of_inputs(context);
+	uint64_t shapes = tft_shapes_of_inputs((uintptr_t)params);
 
-	return tft_op_begin_with(site, step_id_of(kernel, context), &shapes, 1);
+	return tft_op_begin_with(site, step_id_in(params), &shapes, 1);
 }
 
 void tft_op_compute(uintptr_t device, uintptr_t kernel, void *context, tft_compute *real)
 {
 	uint32_t site = site_of(device, kernel);
+	const uint64_t *params = params_of(kernel, context);
 	struct tft_span span = __builtin_expect(tft_options.shapes, 0)
-	                               ? begin_with_shapes(site, kernel, context)
-	                               : tft_op_begin(site, step_id_of(kernel, context));
+	                               ? begin_with_shapes(site, params)
+	                               : tft_op_begin(site, step_id_in(params));
 
 	real(device, kernel, context);
 	tft_op_end(span);
@@ -120,9 +132,10 @@ void tft_op_compute_async(uintptr_t device, uintptr_t kernel, void *context, uin
                           tft_compute_async *real)
 {
 	uint32_t site = site_of(device, kernel);
-	uint64_t shapes = tft_options.shapes ? tft_shapes_of_inputs(context) : 0;
+	const uint64_t *params = params_of(kernel, context);
+	uint64_t shapes = tft_options.shapes ? tft_shapes_of_inputs((uintptr_t)params) : 0;
 
-	tft_completion_wrap(done, tft_async_op_begin(site, step_id_of(kernel, context), &shapes,
-	                                             tft_options.shapes));
+	tft_completion_wrap(
+		done, tft_async_op_begin(site, step_id_in(params), &shapes, tft_options.shapes));
 	real(device, kernel, context, done);
 }

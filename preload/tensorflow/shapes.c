@@ -1,7 +1,4 @@
-/*
- * An op's context points at its parameters, and those at its inputs. Where is found from the first
- * op that has any.
- */
+/* An op's parameters point at its inputs. Where is found from the first op that has any. */
 #include "preload/tensorflow/shapes.h"
 
 #include "preload/link/hooks.h"
@@ -11,8 +8,6 @@
 #include "preload/tensorflow/tensors.h"
 #include "writer/define.h"
 
-#define CONTEXT_WORDS 8
-#define OK_STATUS 1 /* or 0, before Abseil's Status */
 #define PARAMETER_WORDS 64
 #define MAX_INPUTS (1 << 20)
 #define PROBED_INPUTS 4
@@ -38,8 +33,7 @@ enum container {
 
 /* Small enough to be stored atomically. */
 struct layout {
-	_Alignas(4) uint8_t container;
-	uint8_t parameters_word;
+	_Alignas(2) uint8_t container;
 	uint8_t inputs_word;
 };
 
@@ -89,39 +83,25 @@ static bool holds_inputs(uintptr_t parameters, size_t index, enum container cont
 	return true;
 }
 
-/* The parameters are the first pointer that follows an OK status; one in padding is left over. */
-static uint8_t find_parameters(uintptr_t context)
+static struct layout find_layout(uintptr_t parameters)
 {
-	for (uint8_t word = 1; word < CONTEXT_WORDS; word++) {
-		if (tft_probe_word(context, word - 1) <= OK_STATUS &&
-		    tft_probe_word(context, word) > OK_STATUS)
-			return word;
-	}
-	return 0;
-}
-
-static struct layout find_layout(uintptr_t context)
-{
-	uint8_t word = find_parameters(context);
-	uintptr_t parameters = word ? tft_probe_word(context, word) : 0;
-
 	for (uint8_t index = 0; parameters && index < PARAMETER_WORDS; index++) {
 		for (enum container container = SPAN; container <= INLINED_VECTOR; container++) {
 			if (holds_inputs(parameters, index, container))
-				return (struct layout){ container, word, index };
+				return (struct layout){ container, index };
 		}
 	}
 	return (struct layout){ .container = UNKNOWN };
 }
 
 /* Ops without inputs prove nothing, and a graph may begin with many: so doubt is not final. */
-static struct layout search(uintptr_t context)
+static struct layout search(uintptr_t parameters)
 {
 	struct layout layout;
 
 	if (__atomic_load_n(&searches, __ATOMIC_RELAXED) >= MAX_SEARCHES)
 		return (struct layout){ .container = UNKNOWN };
-	layout = find_layout(context);
+	layout = find_layout(parameters);
 	if (layout.container) {
 		__atomic_store(&proven, &layout, __ATOMIC_SEQ_CST);
 	} else if (__atomic_add_fetch(&searches, 1, __ATOMIC_RELAXED) == SEARCHES_TO_DOUBT) {
@@ -156,18 +136,17 @@ static uint32_t define_signature(struct inputs inputs)
 	return id ? id : tft_id_cache_keep(key, tft_define_string(text));
 }
 
-uint32_t tft_shapes_of_inputs(void *context)
+uint32_t tft_shapes_of_inputs(uintptr_t parameters)
 {
 	struct layout layout;
 	struct inputs inputs;
 
 	__atomic_load(&proven, &layout, __ATOMIC_RELAXED);
 	if (!layout.container)
-		layout = search((uintptr_t)context);
-	if (!layout.container)
+		layout = search(parameters);
+	if (!layout.container || !parameters)
 		return 0;
-	inputs = locate(read_word((uintptr_t)context, layout.parameters_word), layout.inputs_word,
-	                layout.container, read_word);
+	inputs = locate(parameters, layout.inputs_word, layout.container, read_word);
 	return inputs.count ? define_signature(inputs) : 0;
 }
 

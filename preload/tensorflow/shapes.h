@@ -3,5 +3,5 @@
 
 #include <stdint.h>
 
-/* The id of a string such as "float[32,2];float[2,64]" for an OpKernelContext, or 0. */
-uint32_t tft_shapes_of_inputs(void *context);
+/* The id of a string such as "float[32,2];float[2,64]" for an op's params, or 0. */
+uint32_t tft_shapes_of_inputs(uintptr_t parameters);
