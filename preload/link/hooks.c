@@ -14,7 +14,7 @@
 #include "writer/writer.h"
 
 #define MAX_MODULES 4096
-#define MAX_LIBRARIES 64
+#define MAX_LIBRARIES TFT_MAX_PINNED
 /* The lock's holder may be waiting for the loader's lock, which our caller may hold. */
 #define LOCK_PATIENCE_S 2
 
@@ -140,6 +140,7 @@ static void resolve_exports(const struct library *library)
 {
 	if (*library->module.path)
 		dlopen(library->module.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+	tft_patch_pin(&library->module);
 	prepare_matcher(library, true);
 	tft_module_visit_exports(&library->module, tft_matcher_visit, &matcher);
 }

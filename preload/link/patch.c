@@ -13,6 +13,10 @@ struct protection_query {
 	int protection; /* -1 until a module holds the address */
 };
 
+/* The count is release-stored after its entry. */
+static const struct tft_module *pinned[TFT_MAX_PINNED];
+static size_t pinned_count;
+
 static int protection_in(const struct tft_module *module, uintptr_t address)
 {
 	const ElfW(Phdr) *load = tft_module_segment_at(module, PT_LOAD, address);
@@ -70,11 +74,23 @@ static int store(void **slot, void *value, int protection)
 	return err;
 }
 
+void tft_patch_pin(const struct tft_module *module)
+{
+	if (pinned_count == TFT_MAX_PINNED)
+		return;
+	pinned[pinned_count] = module;
+	__atomic_store_n(&pinned_count, pinned_count + 1, __ATOMIC_RELEASE);
+}
+
 int tft_patch_pointer(void **slot, void *value)
 {
+	size_t count = __atomic_load_n(&pinned_count, __ATOMIC_ACQUIRE);
 	struct protection_query query = { (uintptr_t)slot, -1 };
 
-	dl_iterate_phdr(find_protection, &query);
+	for (size_t i = 0; i < count && query.protection < 0; i++)
+		query.protection = protection_in(pinned[i], query.address);
+	if (query.protection < 0)
+		dl_iterate_phdr(find_protection, &query);
 	return store(slot, value, query.protection);
 }
 

@@ -1,13 +1,16 @@
 /* Finding symbols, probing memory, and the tables that the hooks keep. */
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include <cmocka.h>
 
 #include "preload/link/match.h"
+#include "preload/link/patch.h"
 #include "preload/link/probe.h"
 #include "preload/tensorflow/kernels.h"
 #include "tools/base/map.h"
@@ -100,6 +103,39 @@ static void a_deleted_kernel_is_forgotten_before_its_address_is_reused(void **st
 	assert_false(tft_kernel_recall((uintptr_t)&kernel, &site));
 }
 
+static void *patch_constant(void *unused)
+{
+	static void *const constant = &matcher;
+
+	tft_patch_pointer((void **)&constant, &deletions);
+	(void)unused;
+	return *(void *const volatile *)&constant;
+}
+
+/* The program comes first in the list, which is locked during this call. */
+static int patch_from_another_thread(struct dl_phdr_info *info, size_t size, void *patched)
+{
+	static struct tft_module program;
+	struct timespec deadline = { .tv_sec = time(NULL) + 60 };
+	pthread_t thread;
+
+	(void)size;
+	tft_module_describe(&program, info);
+	tft_patch_pin(&program);
+	if (!pthread_create(&thread, NULL, patch_constant, NULL))
+		pthread_timedjoin_np(thread, patched, &deadline);
+	return 1;
+}
+
+static void a_pinned_module_is_patched_without_the_loaders_list(void **state)
+{
+	void *patched = NULL;
+
+	(void)state;
+	dl_iterate_phdr(patch_from_another_thread, &patched);
+	assert_ptr_equal(patched, &deletions);
+}
+
 static void the_map_agrees_with_an_array(void **state)
 {
 	uint64_t model[300] = { 0 };
@@ -129,6 +165,7 @@ int main(void)
 		cmocka_unit_test(probes_of_bad_memory_fail_without_a_fault),
 		cmocka_unit_test(each_layout_of_a_string_is_read),
 		cmocka_unit_test(a_deleted_kernel_is_forgotten_before_its_address_is_reused),
+		cmocka_unit_test(a_pinned_module_is_patched_without_the_loaders_list),
 		cmocka_unit_test(the_map_agrees_with_an_array),
 	};
 
