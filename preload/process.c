@@ -153,9 +153,11 @@ static int open_writer(void)
  */
 static void leave_with_python(void)
 {
+	static bool asked;
 	int (*at_exit)(void (*)(void));
 
-	if (strncmp(program_invocation_short_name, "python", strlen("python")) != 0)
+	if (__atomic_exchange_n(&asked, true, __ATOMIC_RELAXED) ||
+	    strncmp(program_invocation_short_name, "python", strlen("python")) != 0)
 		return;
 	at_exit = tft_real_dlsym(RTLD_DEFAULT, "Py_AtExit");
 	if (at_exit)
@@ -179,8 +181,6 @@ static void begin(void)
 	if (is_first)
 		tft_options_complain();
 	has_recording = !open_writer();
-	if (has_recording)
-		leave_with_python();
 	if (has_recording && is_first)
 		announce_other_runs();
 }
@@ -192,6 +192,9 @@ bool tft_process_begin(void)
 
 	tft_process_prepare();
 	pthread_once(&once, begin);
+	/* It needs the loader's lock, which a thread that waits for the once may hold. */
+	if (has_recording)
+		leave_with_python();
 	errno = saved;
 	return has_recording;
 }

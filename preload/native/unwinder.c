@@ -14,8 +14,9 @@
 #define FEATURE "native-stacks"
 #define LIBRARY "libunwind.so.8"
 
-static pthread_once_t loading = PTHREAD_ONCE_INIT;
-static bool tried;
+static pthread_once_t adopting = PTHREAD_ONCE_INIT;
+static bool tried; /* release-stored after `found` */
+static void *found;
 static int (*backtrace)(void **addresses, int capacity);
 
 /*
@@ -62,7 +63,7 @@ static void *open_beside_us(void)
 	Dl_info us;
 	size_t size;
 
-	if (!dladdr(&loading, &us) || !(slash = strrchr(us.dli_fname, '/')))
+	if (!dladdr(&adopting, &us) || !(slash = strrchr(us.dli_fname, '/')))
 		return NULL;
 	size = (size_t)(slash + 1 - us.dli_fname);
 	if (size + sizeof(LIBRARY) > sizeof(path))
@@ -71,6 +72,7 @@ static void *open_beside_us(void)
 	return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
+/* Outside the once: a thread that waits for that may hold the loader's lock, in a constructor. */
 static void load(void)
 {
 	void *library = open_beside_us();
@@ -80,7 +82,14 @@ static void load(void)
 		library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
 	function = library ? tft_real_dlsym(library, "unw_backtrace") : NULL;
 	dlerror();
-	__atomic_store_n(&tried, true, __ATOMIC_RELAXED);
+	__atomic_store_n(&found, function, __ATOMIC_RELAXED);
+	__atomic_store_n(&tried, true, __ATOMIC_RELEASE);
+}
+
+static void adopt(void)
+{
+	void *function = __atomic_load_n(&found, __ATOMIC_RELAXED);
+
 	if (!function) {
 		tft_define_feature(FEATURE, TFT_FEATURE_MISSING,
 		                   LIBRARY " could not be loaded; install libunwind");
@@ -105,7 +114,9 @@ void tft_native_unwind(struct tft_native_stack *stack)
 	int (*function)(void **, int);
 	int count = 0;
 
-	pthread_once(&loading, load);
+	if (!__atomic_load_n(&tried, __ATOMIC_ACQUIRE))
+		load();
+	pthread_once(&adopting, adopt);
 	function = __atomic_load_n(&backtrace, __ATOMIC_RELAXED);
 	if (function && its_pipe.inode && !pipe_is(its_pipe.inode)) {
 		__atomic_store_n(&backtrace, NULL, __ATOMIC_RELAXED);
