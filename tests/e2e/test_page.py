@@ -274,7 +274,9 @@ def test_inputs_with_next_to_nothing_still_give_a_page(show, tmp_path):
     assert "tftrace record" in visit_all(show(path))["flame"]
 
 
-def test_steps_narrow_the_page(show, diamonds):
-    tab = show(diamonds, "--steps", "2:7")
+def test_flags_narrow_the_page_and_it_says_so(show, diamonds):
+    tab = show(diamonds, "--steps", "2:7", "--view", "ops", "--filter", "join")
+    assert "Selected steps" in tab.each(".tile")[0]
     assert len(tab.each(".bar")) == 5
     assert "In all: 3.25 ms" in visit(tab, "flame")
+    assert "--filter" in visit(tab, "ops") and tab.each(f"{OPS} td:first-child") == ["head/join"]

@@ -67,7 +67,7 @@ static int add_details(cJSON *data, const struct tft_profile *profile)
 	int status = 0;
 
 	tft_data_set_number(data, "detailsLeftOut", choose_sources(&choice, profile));
-	for (uint32_t i = 0; !status && i < trace->sources.count; i++) {
+	for (uint32_t i = 0; !status && choice.count && i < trace->sources.count; i++) {
 		cJSON *source;
 
 		if (!choice.chosen[i])

@@ -63,7 +63,7 @@ struct vocabulary {
 
 static void add_block(block_row *row, struct block block, int64_t grain)
 {
-	struct block *last = row->count ? &row->items[row->count - 1] : NULL;
+	struct block *last = row->count ? tft_at(row, row->count - 1) : NULL;
 
 	if (!last || block.end - last->start > grain) {
 		*tft_push(row) = block;

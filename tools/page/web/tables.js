@@ -122,7 +122,8 @@ class TableView {
     return make("footer",
       count > limit && make("button", { onclick: more }, "Show more"),
       note(count > limit && `Showing ${limit} of ${counted(count, "row")}.`,
-        test && !count && "No row matches.", leftOut, this.table.note));
+        test && !count && "No row matches.", leftOut, this.table.note,
+        this.table.rearranged && "`--filter` or `--sort` has arranged these rows."));
   }
 
   tools() {
