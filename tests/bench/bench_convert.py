@@ -58,6 +58,7 @@ def bench(millions, peer_rate):
             "convert, Perfetto": ["convert", recording, "-o", "/dev/null", "--format", "perfetto"],
             "convert, capped at 1M": ["convert", recording, "-o", null_gz, "--max-events", 10**6],
             "report": ["report", recording],
+            "report, HTML": ["report", recording, "--format", "html"],
         }
         rounds = [
             {name: measure(arguments) for name, arguments in jobs.items()}

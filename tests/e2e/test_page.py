@@ -79,7 +79,7 @@ def test_a_real_run(show, tmp_path):
     assert budget == [row["name"] for row in overview["rows"]]
     assert len(tab.each(".bar")) == len(harness.report(folder, "steps")["rows"]) == 40
 
-    tab.click(".finding a")
+    tab.click(".finding a[href='#input']")
     assert tab.wait("document.querySelector('#view-input .badge')?.parentNode.textContent") == (
         "Mapto blame"
     )
