@@ -32,9 +32,11 @@ demo: ## install what is missing, build, and trace a small Keras model
 	@packaging/install-packages demo
 	@$(MAKE) --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) \
 		all $(DEMO_VENV)/.ready
-	cd '$(DEMO_FOLDER)' && TF_CPP_MIN_LOG_LEVEL=2 '$(abspath $(BUILD))/tftrace' record -- \
+	@echo '$$ $(BUILD)/tftrace record -- $(DEMO_VENV)/bin/python docs/examples/xor.py'
+	@cd '$(DEMO_FOLDER)' && TF_CPP_MIN_LOG_LEVEL=2 '$(abspath $(BUILD))/tftrace' record -- \
 		'$(abspath $(DEMO_VENV))/bin/python' '$(CURDIR)/docs/examples/xor.py'
-	cd '$(DEMO_FOLDER)' && '$(abspath $(BUILD))/tftrace' report
+	@echo; echo '$$ $(BUILD)/tftrace report'
+	@cd '$(DEMO_FOLDER)' && '$(abspath $(BUILD))/tftrace' report
 
 $(DEMO_VENV)/.ready:
 	@echo "Installing $(DEMO_PACKAGES) into $(@D)"

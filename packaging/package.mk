@@ -50,6 +50,8 @@ SYSROOT := $(abspath $(CONDA))/x86_64-conda-linux-gnu/sysroot
 # The compiler that the tests use, since the hooks depend on the code that it makes. -B puts the old
 # glibc before the machine's, which --sysroot alone does not.
 override CC += --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64
+# That glibc's loader, when it is run by name, gets a PIE's copy relocations wrong. This makes none.
+override CFLAGS += -fPIC
 ZLIB_HEADERS := $(CONDA)/include
 ZLIB := $(CONDA)/lib
 conda_licence = $(1)=$$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' \
@@ -70,7 +72,7 @@ $(SOURCES)/.ready:
 $(STATIC)/lib%.a: $(SOURCES)/.ready $(TOOLCHAIN)
 	mkdir -p $(call header_folder,$*)
 	cp $(addprefix $(SOURCES)/,$($*_headers)) $(call header_folder,$*)
-	$(CC) $(CFLAGS) -w -fPIE $($*_flags) -c -o $(@:.a=.o) $(SOURCES)/$($*_source)
+	$(CC) $(CFLAGS) -w -fPIC $($*_flags) -c -o $(@:.a=.o) $(SOURCES)/$($*_source)
 	$(AR) rcs $@ $(@:.a=.o)
 
 $(STATIC)/libz.a: $(SOURCES)/.ready $(TOOLCHAIN)
