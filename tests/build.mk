@@ -9,7 +9,6 @@ TIDY_FILES = $(filter-out $(TIDY_EXCEPT),$(filter %.c,$(C_FILES)))
 
 .PHONY: test test-matrix bench soak unit unit-sanitized unit-threads e2e test-programs test-tools lint format
 
-# One after another even under -j: the end-to-end tests want the machine to themselves.
 test: ## the unit and end-to-end tests
 	@packaging/install-packages build test
 	$(MAKE) unit unit-sanitized unit-threads

@@ -31,7 +31,15 @@ class Environment:
 OLD_PROTOBUF = "protobuf<3.21"
 ENVIRONMENTS = {
     "tools": Environment(
-        pip=("pytest", "pytest-timeout", "ruff", "mypy", "xprof", "viztracer==0.17.1"),
+        pip=(
+            "pytest",
+            "pytest-timeout",
+            "pytest-xdist",
+            "ruff",
+            "mypy",
+            "xprof",
+            "viztracer==0.17.1",
+        ),
         tensorflow=False,
     ),
     "conda-1.14": Environment(
