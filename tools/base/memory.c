@@ -1,6 +1,5 @@
 #include "tools/base/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,16 +27,22 @@ void *tft_realloc(void *old, size_t count, size_t size)
 	return checked(realloc(old, bytes ? bytes : 1));
 }
 
+char *tft_format_list(const char *format, va_list arguments)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *tft_format(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = tft_format_list(format, arguments);
 	va_end(arguments);
-	return checked(text);
+	return text;
 }
 
 void *tft_array_grow(void *items, size_t *capacity, size_t old_count, size_t count, size_t size)

@@ -1,6 +1,7 @@
 /* memory.h - allocation for the command, which ends with a message when memory runs out. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define TFT_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -9,6 +10,8 @@
 void *tft_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *tft_realloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *tft_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *tft_format_list(const char *format, va_list arguments)
+	__attribute__((format(printf, 1, 0), returns_nonnull));
 
 /* A growing array, empty when zeroed. Free `items` when done. */
 #define TFT_ARRAY(type)          \

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tools/base/memory.h"
+
 #define PROGRESS_AFTER_MS 1000
 #define PROGRESS_EVERY_MS 200
 
@@ -64,12 +66,11 @@ void tft_say(const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = tft_format_list(format, arguments);
 	va_end(arguments);
 	tft_progress_end();
 	fputs("tftrace: ", stderr);
-	tft_print_inert(stderr, text ? text : format);
+	tft_print_inert(stderr, text);
 	fputc('\n', stderr);
 	free(text);
 }

@@ -260,16 +260,11 @@ void tft_output_format(struct tft_output *output, const char *format, ...)
 {
 	va_list arguments;
 	char *text;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&text, format, arguments);
+	text = tft_format_list(format, arguments);
 	va_end(arguments);
-	if (length < 0) {
-		output->error = output->error ?: ENOMEM;
-		return;
-	}
-	tft_output_write(output, text, length);
+	tft_output_text(output, text);
 	free(text);
 }
 

@@ -32,11 +32,10 @@ __attribute__((format(printf, 2, 3))) static void say(struct summary *summary, c
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = tft_format_list(format, arguments);
 	va_end(arguments);
 	/* One write a line, so that it does not mingle with other ranks' output. */
-	printf("tftrace: %s\n", tft_inert(summary->trace, text ? text : format));
+	printf("tftrace: %s\n", tft_inert(summary->trace, text));
 	fflush(stdout);
 	free(text);
 	summary->lines++;

@@ -55,12 +55,9 @@ const char *tft_intern(struct tft_trace *trace, const char *text)
 __attribute__((format(printf, 2, 0))) static const char *
 intern_formatted(struct tft_trace *trace, const char *format, va_list arguments)
 {
-	const char *interned;
-	char *text;
+	char *text = tft_format_list(format, arguments);
+	const char *interned = tft_intern(trace, text);
 
-	if (vasprintf(&text, format, arguments) < 0)
-		return tft_intern(trace, format);
-	interned = tft_intern(trace, text);
 	free(text);
 	return interned;
 }
