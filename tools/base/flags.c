@@ -8,7 +8,7 @@
 #include "tools/base/message.h"
 
 #define FIRST_LONG_CODE 256
-#define HELP_COLUMN 28
+#define HELP_COLUMN 30
 
 struct bound_flag {
 	const struct tft_flag *flag;
@@ -69,7 +69,8 @@ static void add_flag(struct parser *parser, const struct tft_flag *flag, void *t
 
 static void print_help(const struct tft_command *command, const struct parser *parser)
 {
-	printf("usage: tftrace %s %s\n\n%s\n", command->name, command->operands, command->summary);
+	printf("usage: tftrace %s%s%s\n\n%s\n", command->name, *command->operands ? " " : "",
+	       command->operands, command->summary);
 	if (command->details)
 		printf("\n%s\n", command->details);
 	puts("\nflags:");

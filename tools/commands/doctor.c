@@ -164,7 +164,7 @@ static int doctor(int argc, char **argv)
 const struct tft_command tft_doctor_command = {
 	.name = "doctor",
 	.operands = "-- COMMAND [ARGUMENT...]",
-	.summary = "run a command and say what can be traced in it, and what to do about the rest",
+	.summary = "Run a command and say what can be traced in it, and what to do about the rest",
 	.details =
 		"Some hooks prove themselves only in use, so the command should run a few steps;\n"
 		"Ctrl-C ends a long one. Its output goes to stderr, and no recording is kept.\n"

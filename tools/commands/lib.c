@@ -19,7 +19,7 @@ static int lib(int argc, char **argv)
 const struct tft_command tft_lib_command = {
 	.name = "lib",
 	.operands = "",
-	.summary = "print the path of libtftrace.so",
+	.summary = "Print the path of libtftrace.so",
 	.example = "LD_PRELOAD=$(tftrace lib) python train.py",
 	.run = lib,
 };

@@ -51,7 +51,7 @@ static int record(int argc, char **argv)
 const struct tft_command tft_record_command = {
 	.name = "record",
 	.operands = "[FLAG...] -- COMMAND [ARGUMENT...]",
-	.summary = "run a command and record what TensorFlow does in it",
+	.summary = "Run a command and record what TensorFlow does in it",
 	.details = "It adds the library to LD_PRELOAD, passes signals on, writes the trace even if "
 		   "the\n"
 		   "command is killed, and ends as the command did. Each flag is also a variable:\n"
