@@ -97,6 +97,21 @@ def test_each_form_shows_what_timeline_py_shows(written, form):
     assert ours["warnings"] == []
 
 
+def test_flows_do_not_repeat_the_arrows_of_run_metadata(written):
+    trace = convert(written / "forms/run.pb", "--flows")
+    lanes = {e["id"]: (e["pid"], e["tid"]) for e in of_phase(trace, "s")}
+    tails = {e["id"]: e["ts"] for e in of_phase(trace, "s")}
+    ends = {(e["pid"], e["tid"], e["ts"]): e["ts"] + e["dur"] for e in harness.slices(trace, "Op")}
+    derived, given = set(), set()
+    for head in of_phase(trace, "f"):
+        lane, time = lanes[head["id"]], tails[head["id"]]
+        if head["name"] == "dataflow":
+            derived.add((lane, ends[(*lane, time)], head["tid"], head["ts"]))
+        else:
+            given.add((lane, time, head["tid"], head["ts"]))
+    assert derived and not derived & given
+
+
 def test_ops_get_the_shapes_of_their_inputs(written):
     found = harness.slices(convert(written / "forms/run.pb"), "Op")
     (product,) = [e for e in found if e["args"]["name"] == "dense/MatMul"]

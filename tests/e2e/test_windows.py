@@ -129,7 +129,7 @@ def test_cpu_counter_and_cores(tmp_path):
     command = ["taskset", "-c", min(os.sched_getaffinity(0)), HOST, "run:2000", "sleep:500"]
     harness.trace(command, tmp_path)
     events = hosts.merged(tmp_path)["traceEvents"]
-    cores = [e["args"]["cores"] for e in events if e["name"] == "CPU cores in use"]
+    cores = [e["args"]["(average)"] for e in events if e["name"] == "CPU cores in use"]
     assert min(cores) < 0.05 < max(cores) < 1.5
     done = harness.tftrace("doctor", "--", *command[:4], "run:1")
     assert re.search(r"usable cores +1\n", done.stdout)

@@ -232,6 +232,7 @@ def test_resnet_peak_memory_and_its_holders(resnet):
         counters = [e for e in counters if e["name"] == allocator]
         peak = max(reversed(counters), key=lambda e: e["args"]["bytes"])
         assert peak["args"]["bytes"] == int(theirs["profileSummary"]["peakStats"]["peakBytesInUse"])
+        assert peak["change"]["allocator_name"] == allocator and "fragmentation" in peak["change"]
         alive = {}
         for event in counters[: counters.index(peak) + 1]:
             alive[event["change"]["address"]] = event["change"]

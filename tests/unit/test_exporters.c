@@ -292,6 +292,31 @@ static void arrows_join_launches_to_kernels_and_ops_within_a_run(void **state)
 	tft_trace_free(made.trace);
 }
 
+static void two_ops_are_not_joined_twice(void **state)
+{
+	struct made made = made_begin();
+	const char *inputs[] = { "x", "instant" };
+	struct tft_site sum = { TFT_KIND_OP, "Add", "sum", .inputs = inputs, .input_count = 2 };
+	char *text;
+
+	(void)state;
+	made_event(&made, .start = 10, .duration = 5,
+	           .site = made_site(&made, TFT_KIND_OP, "Neg", "x"));
+	made_event(&made, .start = 17, .site = made_site(&made, TFT_KIND_OP, "Const", "instant"));
+	made_event(&made, .start = 20, .duration = 5, .track = 1,
+	           .site = tft_trace_add_site(made.trace, &sum));
+	for (int i = 0; i < 2; i++)
+		made_event(&made, .type = TFT_EVENT_ARROW, .start = 20, .track = 1,
+		           .site = made_site(&made, TFT_KIND_OTHER, inputs[i], NULL),
+		           .from = { 15 + 2 * i, 0 });
+	text = EXPORT(made_end(&made), .flows = true);
+	assert_int_equal(occurrences(text, "\"ph\":\"f\""), 2);
+	assert_holds(text, "\"DataFlow\",\"name\":\"dataflow\"");
+	assert_holds(text, "\"DataFlow\",\"name\":\"instant\"");
+	free(text);
+	tft_trace_free(made.trace);
+}
+
 static void an_inputs_arrow_is_attached_to_the_slice_that_it_leaves(void **state)
 {
 	struct made made = made_begin();
@@ -370,6 +395,7 @@ int main(void)
 		cmocka_unit_test(the_cap_thins_a_step_that_alone_is_too_large),
 		cmocka_unit_test(cuts_are_counted_and_named),
 		cmocka_unit_test(arrows_join_launches_to_kernels_and_ops_within_a_run),
+		cmocka_unit_test(two_ops_are_not_joined_twice),
 		cmocka_unit_test(an_inputs_arrow_is_attached_to_the_slice_that_it_leaves),
 		cmocka_unit_test(paths_run_from_code_through_scope_to_op),
 		cmocka_unit_test(vtune_gets_tasks_for_threads_and_frames_for_steps),

@@ -6,10 +6,17 @@
 #include "tools/base/map.h"
 
 #define GENERATION_SIZE 190000
+#define MAX_EDGES_AT_ONCE 4096 /* bounds the search for a twin */
 
 struct tail {
 	int64_t time;
+	int64_t end;
 	uint32_t track;
+};
+
+struct edge {
+	struct tail tail;
+	uint32_t head_track;
 };
 
 struct generation {
@@ -34,6 +41,9 @@ struct tft_arrows {
 	uint32_t launch_site, dataflow_site;
 	struct recent launches, ops;
 	TFT_ARRAY(struct producers) producers; /* by site */
+	/* The dataflow arrows that end at the latest instant at which any does. */
+	int64_t drawn_at;
+	TFT_ARRAY(struct edge) drawn;
 };
 
 static void forget(struct generation *generation)
@@ -49,7 +59,8 @@ static void remember(struct recent *recent, uint64_t key, const struct tft_event
 		*recent = (struct recent){ .old = recent->young };
 	}
 	*tft_map_at(&recent->young.indexes, key) = recent->young.tails.count;
-	*tft_push(&recent->young.tails) = (struct tail){ slice->start, slice->track };
+	*tft_push(&recent->young.tails) =
+		(struct tail){ slice->start, slice->start + slice->duration, slice->track };
 }
 
 static const struct tail *recall(const struct recent *recent, uint64_t key)
@@ -82,6 +93,7 @@ void tft_arrows_free(struct tft_arrows *arrows)
 	tft_for_each(producers, &arrows->producers)
 		free(producers->nodes.items);
 	free(arrows->producers.items);
+	free(arrows->drawn.items);
 	free(arrows);
 }
 
@@ -136,9 +148,17 @@ static void draw_dataflow(struct tft_arrows *arrows, const struct pen *pen, uint
 	const char *own_node = arrows->trace->sites.items[op->site].node;
 
 	scope = tft_hash_combine(tft_hash_combine(scope, op->run), op->run ? 0 : op->step);
-	tft_for_each(node, &producers_of(arrows, op->site)->nodes)
-		draw_from(pen, recall(&arrows->ops, tft_hash_combine(scope, (uintptr_t)*node)),
-		          arrows->dataflow_site);
+	if (arrows->drawn_at != op->start)
+		arrows->drawn.count = 0;
+	arrows->drawn_at = op->start;
+	tft_for_each(node, &producers_of(arrows, op->site)->nodes) {
+		const struct tail *tail =
+			recall(&arrows->ops, tft_hash_combine(scope, (uintptr_t)*node));
+
+		draw_from(pen, tail, arrows->dataflow_site);
+		if (tail && arrows->drawn.count < MAX_EDGES_AT_ONCE)
+			*tft_push(&arrows->drawn) = (struct edge){ *tail, op->track };
+	}
 	remember(&arrows->ops, tft_hash_combine(scope, (uintptr_t)own_node), op);
 }
 
@@ -164,4 +184,16 @@ void tft_arrows_draw(struct tft_arrows *arrows, const struct tft_event *slice,
 	}
 	if (arrows->dataflow && kind == TFT_KIND_OP)
 		draw_dataflow(arrows, &pen, source);
+}
+
+bool tft_arrows_drew(const struct tft_arrows *arrows, const struct tft_event *arrow)
+{
+	if (arrow->start != arrows->drawn_at)
+		return false;
+	tft_for_each(edge, &arrows->drawn) {
+		if (edge->head_track == arrow->track && edge->tail.track == arrow->from.track &&
+		    edge->tail.time <= arrow->from.time && arrow->from.time <= edge->tail.end)
+			return true;
+	}
+	return false;
 }

@@ -181,6 +181,7 @@ static char *begin_counter(struct chrome *chrome, const struct tft_event *event,
 
 static void write_counter(struct chrome *chrome, const struct tft_event *event)
 {
+	const char *name = chrome->trace->sites.items[event->site].name;
 	char *to = begin_counter(chrome, event, "Other",
 	                         tft_json_args_bound(event->args, event->arg_count));
 	double value;
@@ -189,7 +190,7 @@ static void write_counter(struct chrome *chrome, const struct tft_event *event)
 	for (uint32_t i = 0; i < event->arg_count; i++) {
 		if (!tft_series_value(&event->args[i], &value))
 			continue;
-		to = tft_put(tft_put_json_string(to, event->args[i].key), ":");
+		to = tft_put(tft_put_json_string(to, tft_series_name(name, &event->args[i])), ":");
 		to = tft_put(tft_put_real(to, value), ",");
 	}
 	tft_output_advance(chrome->output, put_closing(to));

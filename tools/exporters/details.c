@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/base/map.h"
 
@@ -318,6 +319,13 @@ char *tft_step_title(const struct tft_trace *trace, const struct tft_event *even
 	snprintf(title, TFT_STEP_TITLE_SIZE, "%s step %ld", tft_phase_name(step->phase),
 	         step->batch_id);
 	return title;
+}
+
+const char *tft_series_name(const char *counter, const struct tft_arg *series)
+{
+	bool is_cpu = !strcmp(counter, TFT_COUNTER_CPU) && !strcmp(series->key, "cores");
+
+	return is_cpu ? "(average)" : series->key;
 }
 
 bool tft_series_value(const struct tft_arg *series, double *value)

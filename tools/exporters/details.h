@@ -35,5 +35,7 @@ void tft_details_free(struct tft_details *details);
 char *tft_step_title(const struct tft_trace *trace, const struct tft_event *event,
                      char title[TFT_STEP_TITLE_SIZE]);
 
+/* Viewers title a plot with the counter's name and then this: "CPU cores in use (average)". */
+const char *tft_series_name(const char *counter, const struct tft_arg *series);
 /* Whether a counter's series has a value that can be plotted, and which. */
 bool tft_series_value(const struct tft_arg *series, double *value);

@@ -68,6 +68,8 @@ static int write_events(const struct tft_export_job *job, const struct tft_expor
 	int status;
 
 	while ((status = tft_cut_next(cut, &event)) > 0 && !tft_output_failed(job->output)) {
+		if (event.type == TFT_EVENT_ARROW && tft_arrows_drew(arrows, &event))
+			continue;
 		if (exporter->arrows == TFT_ARROWS_ATTACHED &&
 		    !attach(&history, job->trace, &event))
 			continue;

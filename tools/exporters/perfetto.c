@@ -131,12 +131,12 @@ static uint64_t track_id(struct perfetto *perfetto, uint32_t index)
 }
 
 static uint64_t counter_id(struct perfetto *perfetto, const struct tft_event *event,
-                           const char *series)
+                           const struct tft_arg *series)
 {
 	uint32_t process = perfetto->trace->tracks.items[event->track].process;
 	const char *name = perfetto->trace->sites.items[event->site].name;
-	uint64_t key =
-		tft_hash_combine(tft_hash_combine(process, (uintptr_t)name), (uintptr_t)series);
+	uint64_t key = tft_hash_combine(tft_hash_combine(process, (uintptr_t)name),
+	                                (uintptr_t)series->key);
 	uint64_t *id = tft_map_at(&perfetto->counters, key);
 
 	if (!*id) {
@@ -145,8 +145,8 @@ static uint64_t counter_id(struct perfetto *perfetto, const struct tft_event *ev
 
 		counter.has_unit = event->type == TFT_EVENT_MEMORY;
 		counter.unit = UNIT_BYTES;
-		track.name =
-			valid(perfetto, tft_intern_format(perfetto->trace, "%s %s", name, series));
+		track.name = valid(perfetto, tft_intern_format(perfetto->trace, "%s %s", name,
+		                                               tft_series_name(name, series)));
 		track.counter = &counter;
 		*id = declare(perfetto, &track, process_id(perfetto, process));
 	}
@@ -295,7 +295,7 @@ static void write_sample(struct perfetto *perfetto, const struct tft_event *samp
 	event.type = TFT__PERFETTO__EVENT__TYPE__COUNTER;
 	event.has_counter_value = true;
 	if (tft_series_value(series, &event.counter_value))
-		emit(perfetto, &event, counter_id(perfetto, sample, series->key), sample->start);
+		emit(perfetto, &event, counter_id(perfetto, sample, series), sample->start);
 }
 
 static void write_arrow(struct perfetto *perfetto, const struct tft_event *arrow)
