@@ -155,6 +155,51 @@ static void a_rare_stall_is_ranked_by_its_total_and_explained(void **state)
 	forget(&profile);
 }
 
+/* Two steps of 10 ms, each followed by 40 ms in the innermost of `frames`. */
+static struct tft_profile measure_python(const struct tft_frame *frames, size_t count)
+{
+	struct made made = made_begin();
+	uint32_t stack = tft_trace_add_stack(made.trace, frames, count);
+	uint32_t sample = made_site(&made, TFT_KIND_PYTHON, frames->function, NULL);
+
+	tft_source_set_property(made.trace, 0, TFT_PROPERTY_PYTHON, "3.12");
+	for (int64_t now = 0; now < 100; now += 50) {
+		slice(&made, 0, op(&made, now ? "a" : "b", NULL), now, now + 4,
+		      .step = step(&made, now, now + 10));
+		slice(&made, 1, sample, now + 10, now + 50, .stack = stack);
+	}
+	return measure(&made);
+}
+
+static const struct tft_finding *find_located(const struct tft_profile *profile)
+{
+	tft_for_each(finding, &profile->findings) {
+		if (*finding->location)
+			return finding;
+	}
+	return NULL;
+}
+
+static void code_after_each_epoch_is_blamed_unless_it_is_kerass(void **state)
+{
+	const struct tft_frame frames[] = {
+		{ "error_handler", "/lib/site-packages/keras/src/utils/traceback_utils.py", 119 },
+		{ "<module>", "/home/me/train.py", 9 },
+	};
+	struct tft_profile profile = measure_python(frames + 1, 1);
+	const struct tft_finding *finding = find_located(&profile);
+
+	(void)state;
+	assert_non_null(finding);
+	assert_string_equal(finding->text,
+	                    "Top-level Python code holds up the steps. It was sampled for 80.0 ms "
+	                    "while no op ran, in a loop of 100 ms.");
+	forget(&profile);
+	profile = measure_python(frames, 2);
+	assert_null(find_located(&profile));
+	forget(&profile);
+}
+
 static void tiny_kernels_far_apart_are_launch_bound(void **state)
 {
 	struct made made = made_begin();
@@ -173,6 +218,38 @@ static void tiny_kernels_far_apart_are_launch_bound(void **state)
 	assert_int_equal(profile.findings.count, 1);
 	assert_string_equal(profile.findings.items->kind, "launch-bound");
 	assert_int_equal(profile.sources->device_busy, 20 * 5000);
+	forget(&profile);
+}
+
+/* Each step of 10 ms has a kernel, a copy that the kernel hides, and then one that it does not. */
+static struct tft_profile measure_copies(int64_t exposed)
+{
+	struct made made = made_begin();
+	uint32_t kernels = add_stream(&made), copies = add_stream(&made);
+	uint32_t kernel = made_site(&made, TFT_KIND_KERNEL, "k", NULL);
+	uint32_t copy = made_site(&made, TFT_KIND_MEMCPY, "MemcpyHtoD", NULL);
+
+	for (int64_t now = 0; now < 200; now += 10) {
+		uint32_t number = step(&made, now, now + 10);
+
+		slice(&made, kernels, kernel, now, now + 10 - exposed, .step = number);
+		slice(&made, copies, copy, now + 1, now + 5, .step = number);
+		slice(&made, copies, copy, now + 10 - exposed, now + 10, .step = number);
+	}
+	return measure(&made);
+}
+
+static void only_copies_that_nothing_hides_are_copy_bound(void **state)
+{
+	struct tft_profile profile = measure_copies(3);
+
+	(void)state;
+	assert_int_equal(profile.findings.count, 1);
+	assert_string_equal(profile.findings.items->kind, "copy-bound");
+	assert_ms(profile.findings.items->seconds * 1e9, 60);
+	forget(&profile);
+	profile = measure_copies(1);
+	assert_int_equal(profile.findings.count, 0);
 	forget(&profile);
 }
 
@@ -360,7 +437,16 @@ static void gradients_are_traced_to_their_layer(void **state)
 		{ "StatefulPartitionedCall/gradient_tape/model/dense/Relu", "model/dense/Relu" },
 		{ "training/SGD/gradients_1/dense/MatMul_grad/MatMul_1", "dense/MatMul_grad" },
 		{ "gradient_tape/dense/MatMul/MatMul_1", "dense/MatMul" },
+		{ "gradient_tape/gru/while/gru/while_grad/body/_9/gradient_tape/gru/while/"
+		  "gradients/"
+		  "gru/while/cell/MatMul_grad/MatMul",
+		  "gru/while/cell/MatMul_grad" },
+		{ "gradient_tape/gru/while/gradients/AddN", "gru/while/AddN" },
 		{ "my_gradients/dense/MatMul", "my_gradients/dense/MatMul" },
+		{ "net/gru/while/body/_1/net/gru/while/cell/add", "net/gru/while/cell/add" },
+		{ "gru/PartitionedCall/while/body/_1/while/MatMul", "gru/while/MatMul" },
+		{ "net/cond/then/_0/Neg", "net/cond/Neg" },
+		{ "net/body/dense/MatMul", "net/body/dense/MatMul" },
 	};
 	struct tft_trace *trace = tft_trace_new();
 	bool is_backward;
@@ -369,7 +455,7 @@ static void gradients_are_traced_to_their_layer(void **state)
 	for (size_t i = 0; i < TFT_COUNT_OF(names); i++) {
 		assert_string_equal(tft_forward_name(trace, names[i][0], &is_backward),
 		                    names[i][1]);
-		assert_int_equal(is_backward, i < 4);
+		assert_int_equal(is_backward, i < 6);
 	}
 	tft_trace_free(trace);
 }
@@ -391,7 +477,9 @@ int main(void)
 		cmocka_unit_test(what_was_not_recorded_is_said_to_be),
 		cmocka_unit_test(the_first_working_stage_is_blamed),
 		cmocka_unit_test(a_rare_stall_is_ranked_by_its_total_and_explained),
+		cmocka_unit_test(code_after_each_epoch_is_blamed_unless_it_is_kerass),
 		cmocka_unit_test(tiny_kernels_far_apart_are_launch_bound),
+		cmocka_unit_test(only_copies_that_nothing_hides_are_copy_bound),
 		cmocka_unit_test(the_path_follows_edges_and_not_what_ended_last),
 		cmocka_unit_test(the_path_crosses_to_a_device_and_back),
 		cmocka_unit_test(everything_adds_up_in_any_trace),

@@ -290,7 +290,10 @@ static double add_steps(struct tft_table *table, const struct tft_side *sides[2]
 	double step = estimate_steps(sides[0], WHOLE_STEP, true).value, growth;
 	struct change median = compare_steps(sides, "median", WHOLE_STEP, true, step);
 	struct change mean = compare_steps(sides, "mean", WHOLE_STEP, false, step);
+	const char *dissent = "";
 
+	if (stands_out(&mean) && strcmp(verdict(&mean), verdict(&median)) != 0)
+		dissent = tft_intern_format(trace, ", but its mean is %s", describe(trace, &mean));
 	growth = add_change(table, &median);
 	growth = fmax(growth, add_change(table, &mean));
 	for (enum tft_part part = 0; part < TFT_PART_COUNT; part++) {
@@ -302,8 +305,8 @@ static double add_steps(struct tft_table *table, const struct tft_side *sides[2]
 	}
 	add_ops(table, sides, step);
 	table->title =
-		tft_intern_format(trace, "B's median %s step is %s (%s steps against %s in A)",
-	                          phases[1], describe(trace, &median),
+		tft_intern_format(trace, "B's median %s step is %s%s (%s steps against %s in A)",
+	                          phases[1], describe(trace, &median), dissent,
 	                          TFT_COUNT(step_count(sides[1])), TFT_COUNT(step_count(sides[0])));
 	table->note =
 		"Times are per step, without the warm-up. Steps and parts are on the wall clock; "

@@ -150,8 +150,7 @@ void tft_find_copy_bound(const struct tft_case *facts)
 	struct tft_finding finding = {
 		.kind = "copy-bound",
 		.advice = "Keep tensors on the device between steps, fetch fewer results, send a "
-			  "smaller "
-			  "dtype, or end the pipeline with "
+			  "smaller dtype, or end the pipeline with "
 			  "tf.data.experimental.prefetch_to_device().",
 		.view = "cuda",
 	};

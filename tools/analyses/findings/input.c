@@ -28,6 +28,8 @@ static const struct {
 	  "them to a local disk, or cache() them." },
 	{ "*Shuffle*",
 	  "Use a smaller shuffle buffer, or shuffle file names or indexes, not data." },
+	{ "Prefetch", "No stage behind this buffer was busy, so its thread was waiting for a core. "
+	              "Give the job more cores, or run less beside it." },
 	{ "*", "Make this stage cheaper, or cache() its result." },
 };
 

@@ -33,7 +33,9 @@ static bool is_keras_loop(const struct tft_stack *stack)
 		    (!strcmp(frame->function, "fit") || !strcmp(frame->function, "evaluate") ||
 		     !strcmp(frame->function, "predict")))
 			return true;
-	return false;
+	/* While fit() returns and frees its iterator, only its decorator is on the stack. */
+	return user == stack->frames + 1 && strstr(stack->frames->file, "keras") &&
+	       !strcmp(stack->frames->function, "error_handler");
 }
 
 static double own_time(const struct tft_case *facts, uint32_t stack)
@@ -59,9 +61,18 @@ static double keras_callback_time(const struct tft_case *facts, uint32_t index)
 	return time && is_keras_loop(stack) && is_in_keras_callback(stack) ? time : 0;
 }
 
-static void report_function(const struct tft_case *facts, uint32_t index, double time)
+/* The loop, with the end of its last epoch. */
+static double loop_time(const struct tft_case *facts)
 {
-	double whole = (double)facts->evidence->loop_time;
+	double time = (double)facts->evidence->loop_time;
+
+	for (uint32_t stack = 1; stack < facts->evidence->samples.count; stack++)
+		time += sampled_time(facts, stack) - facts->evidence->samples.items[stack].in_loop;
+	return time;
+}
+
+static void report_function(const struct tft_case *facts, uint32_t index, double time, double whole)
+{
 	const struct tft_stack *stack = &facts->trace->stacks.items[index];
 	const struct tft_frame *frame = tft_blamed_frame(facts->trace, index);
 	const struct tft_frame *callback = tft_stack_callback(stack);
@@ -74,8 +85,10 @@ static void report_function(const struct tft_case *facts, uint32_t index, double
 	finding.headline =
 		TFT_SAYING(facts, "%s %s holds up the steps",
 	                   callback ? "The callback" : "Python code in", frame->function);
+	if (!strcmp(frame->function, "<module>"))
+		finding.headline = "Top-level Python code holds up the steps";
 	finding.text = TFT_SAYING(facts, "It was sampled for %s while no op ran, in a loop of %s.",
-	                          TFT_TIME(time), TFT_TIME(fmax(whole, time)));
+	                          TFT_TIME(time), TFT_TIME(whole));
 	if (stack->frames != frame)
 		finding.text = TFT_SAYING(facts, "%s It was in %s.", finding.text,
 		                          tft_frame_label(facts->trace, stack->frames));
@@ -91,7 +104,7 @@ static void report_function(const struct tft_case *facts, uint32_t index, double
 static double find_functions(const struct tft_case *facts,
                              double (*weigh)(const struct tft_case *facts, uint32_t stack))
 {
-	double whole = (double)facts->evidence->loop_time;
+	double whole = loop_time(facts);
 	struct tft_weights weights;
 
 	tft_weigh_stacks(&weights, facts, weigh);
@@ -101,7 +114,7 @@ static double find_functions(const struct tft_case *facts,
 		double time = tft_take_heaviest(&weights, &stack);
 
 		if (tft_worth_saving(time, FUNCTION_SHARE, whole))
-			report_function(facts, stack, time);
+			report_function(facts, stack, time, whole);
 	}
 	tft_weights_free(&weights);
 	return weights.total;

@@ -129,7 +129,7 @@ static void put(struct layout *layout, const char *text, size_t size)
 	layout->owed = 0;
 }
 
-/* Text that is too long loses its middle. */
+/* Text that is too long loses its middle. Paths of ops and files differ towards their end. */
 static void print_field(struct layout *layout, size_t index, const struct field *field)
 {
 	int room = layout->widths[index] - field->indent, spare = room - width_of(field->text);
@@ -138,7 +138,7 @@ static void print_field(struct layout *layout, size_t index, const struct field 
 
 	layout->owed += GAP + field->indent + (is_text ? 0 : spare);
 	if (spare < 0) {
-		rest = skip_characters(field->text, room / 2);
+		rest = skip_characters(field->text, room / (strchr(field->text, '/') ? 8 : 2));
 		put(layout, field->text, rest - field->text);
 		put(layout, "...", strlen("..."));
 		rest = skip_characters(rest, (int)strlen("...") - spare);

@@ -58,7 +58,7 @@ int tft_view_code(struct tft_section *section, const struct tft_profile *profile
 	if (!table->row_count)
 		section->no_data =
 			tft_no_data(profile, "stacks",
-		                    "The input holds no call stacks. Recordings have them: "
+		                    "The trace holds no call stacks. Recordings have them: "
 		                    "run the program with `tftrace record`.");
 	tft_groups_free(&lines);
 	free(sums.items);

@@ -140,7 +140,7 @@ int tft_view_kernels(struct tft_section *section, const struct tft_profile *prof
 	if (!table->row_count)
 		section->no_data =
 			tft_no_data(profile, "cupti",
-		                    "The input holds no GPU kernels. They are recorded when the "
+		                    "The trace holds no GPU kernels. They are recorded when the "
 		                    "program uses CUDA and CUPTI can be loaded; `tftrace doctor "
 		                    "-- COMMAND` checks both.");
 	return status;
@@ -168,7 +168,7 @@ int tft_view_cuda(struct tft_section *section, const struct tft_profile *profile
 	if (!table->row_count && !copies->row_count)
 		section->no_data =
 			tft_no_data(profile, "cuda",
-		                    "The input holds no CUDA driver calls or copies. They are "
+		                    "The trace holds no CUDA driver calls or copies. They are "
 		                    "recorded whenever the program uses an NVIDIA GPU.");
 	return status;
 }

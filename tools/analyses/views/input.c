@@ -5,6 +5,8 @@
 #include "tools/analyses/groups.h"
 #include "tools/analyses/views/views.h"
 
+#define NOTABLE_SHARE 0.10
+
 static const struct tft_column columns[] = {
 	{ "name", NULL, TFT_COLUMN_TEXT, 0 },
 	{ "stage", "stage", TFT_COLUMN_TEXT, TFT_HINT_TREE },
@@ -37,6 +39,32 @@ static int compare_stages(const void *left, const void *right)
 	return (*a == ':' ? 1 : *a * 2) - (*b == ':' ? 1 : *b * 2);
 }
 
+static const char *explain_stages(struct tft_trace *trace, const struct tft_groups *stages,
+                                  const struct tft_group *blamed, double wait)
+{
+	const char *note =
+		tft_intern_format(trace, "The program waited %s for input. %s caused the most.",
+	                          TFT_TIME(wait), blamed->name);
+	double outside = wait;
+	bool overlaps = false;
+
+	tft_for_each(stage, &stages->all) {
+		outside -= stage->tally.waited;
+		overlaps |=
+			stage->tally.total > (double)stage->tally.max * (double)stage->tally.count;
+	}
+	if (outside > NOTABLE_SHARE * wait)
+		note = tft_intern_format(
+			trace, "%s %s passed outside any stage, as in making an iterator.", note,
+			TFT_TIME(outside));
+	if (overlaps)
+		note = tft_intern_format(trace,
+		                         "%s A parallel stage's `a call` includes its function's "
+		                         "time on all threads.",
+		                         note);
+	return note;
+}
+
 static void add_stages(struct tft_table *table, const struct tft_profile *profile,
                        struct tft_groups *stages)
 {
@@ -62,9 +90,7 @@ static void add_stages(struct tft_table *table, const struct tft_profile *profil
 			TFT_NUMBER(tft_percent(tally->waited, wait)), TFT_NUMBER(stage == blamed));
 	}
 	if (blamed)
-		table->note = tft_intern_format(
-			profile->trace, "The program waited %s for input. %s caused the most.",
-			TFT_TIME(wait), blamed->name);
+		table->note = explain_stages(profile->trace, stages, blamed, wait);
 }
 
 static void add_ops(struct tft_table *table, const struct tft_profile *profile)

@@ -210,7 +210,7 @@ int tft_view_memory(struct tft_section *section, const struct tft_profile *profi
 	tft_table_sort(peaks, tft_table_column(peaks, "peak_bytes"), false);
 	if (!peaks->row_count)
 		section->no_data = tft_no_data(profile, "memory",
-		                               "The input holds no allocations. Record them with "
+		                               "The trace holds no allocations. Record them with "
 		                               "TFTRACE_MEMORY=1, or `tftrace record --memory`.");
 	return status;
 }

@@ -78,7 +78,7 @@ int tft_view_ops(struct tft_section *section, const struct tft_profile *profile,
 	if (!table->row_count)
 		section->no_data =
 			tft_no_data(profile, "ops",
-		                    "The input holds no ops. `tftrace doctor -- COMMAND` "
+		                    "The trace holds no ops. `tftrace doctor -- COMMAND` "
 		                    "tells whether they can be recorded.");
 	return 0;
 }

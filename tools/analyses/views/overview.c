@@ -185,6 +185,6 @@ int tft_view_overview(struct tft_section *section, const struct tft_profile *pro
 	else
 		budget->note = tft_no_steps;
 	if (!budget->row_count)
-		section->no_data = "The input holds no event that took time.";
+		section->no_data = "The trace holds no event that took time.";
 	return 0;
 }

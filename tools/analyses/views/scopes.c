@@ -137,7 +137,7 @@ int tft_view_scopes(struct tft_section *section, const struct tft_profile *profi
 	table->weight_key = "total_us";
 	table->note = "Times are the ops' self and device time, summed over threads and streams.";
 	if (!table->row_count)
-		section->no_data = "The input holds no ops, and so no scopes.";
+		section->no_data = "The trace holds no ops, and so no scopes.";
 	tft_groups_free(&ops);
 	tft_map_free(&tree.by_path);
 	free(tree.scopes.items);
