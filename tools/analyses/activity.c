@@ -161,9 +161,8 @@ bool tft_stack_saves_checkpoint(const struct tft_stack *stack)
 
 		if (matches("?(_)@(save|write)?(_model|_weights*|_checkpoint|_and_return_nodes)",
 		            frame->function) &&
-		    matches("*/@(tensorflow*|?(tf_)keras)/*@(checkpoint|sav|callbacks|tracking/"
-		            "util|"
-		            "engine/|models/)*",
+		    matches("*/@(tensorflow*|?(tf_)keras)/"
+		            "*@(checkpoint|sav|callbacks|tracking/util|engine/|models/)*",
 		            frame->file))
 			return true;
 	}

@@ -52,11 +52,11 @@ const struct tft_command tft_record_command = {
 	.name = "record",
 	.operands = "[FLAG...] -- COMMAND [ARGUMENT...]",
 	.summary = "Run a command and record what TensorFlow does in it",
-	.details = "It adds the library to LD_PRELOAD, passes signals on, writes the trace even if "
-		   "the\n"
-		   "command is killed, and ends as the command did. Each flag is also a variable:\n"
-		   "--max-size is TFTRACE_MAX_SIZE. The folder is by default a new\n"
-		   "tftrace-DATE-TIME-PID, to which the link tftrace-latest leads.",
+	.details =
+		"It adds the library to LD_PRELOAD, passes signals on, writes the trace even if\n"
+		"the command is killed, and ends as the command did. Each flag is also a\n"
+		"variable: --max-size is TFTRACE_MAX_SIZE. The folder is by default a new\n"
+		"tftrace-DATE-TIME-PID, to which the link tftrace-latest leads.",
 	.example = "tftrace record --steps 100:110 -- python train.py",
 	.runs_command = true,
 	.run = record,

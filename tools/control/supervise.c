@@ -74,8 +74,7 @@ static int wait_and_forward(pid_t child, const sigset_t *signals)
 	}
 }
 
-/* Returns the child, or a negative errno. It gets the mask and SIGCHLD action that we were given.
- */
+/* Returns the child, or a negative errno. It gets our original mask and SIGCHLD action. */
 static pid_t start(char **argv, int output, const sigset_t *mask)
 {
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
@@ -200,9 +199,8 @@ void tft_explain_no_recording(const char *program)
 		tft_say("nothing was recorded: %s %s, so the loader ignores LD_PRELOAD", program,
 		        obstacle);
 	else if (folder_could_be_made())
-		tft_say("nothing was recorded: %s did not use TensorFlow or CUDA, or it did so in "
-		        "a "
-		        "process with another LD_PRELOAD or TFTRACE_OUT (sudo, ssh, docker, env "
-		        "-i)",
+		tft_say("nothing was recorded: %s did not use TensorFlow or CUDA, or it did so "
+		        "in a process with another LD_PRELOAD or TFTRACE_OUT "
+		        "(sudo, ssh, docker, env -i)",
 		        program);
 }

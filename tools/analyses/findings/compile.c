@@ -15,15 +15,12 @@ static void find_repeats(const struct tft_case *facts, const struct tft_compilat
 	struct tft_finding finding = {
 		.kind = traced ? "retracing" : "recompiling",
 		.subject = group->function,
-		.advice =
-			traced ? "Pass tensors, not Python numbers or new objects; give "
-				 "tf.function an "
-				 "input_signature or reduce_retracing=True; and define it outside "
-				 "the loop."
-			       : "XLA compiles once for each shape. Pad or bucket the inputs to a "
-				 "few "
-				 "shapes, batch with drop_remainder=True, or set "
-				 "jit_compile=False.",
+		.advice = traced ? "Pass tensors, not Python numbers or new objects; give "
+		                   "tf.function an input_signature or reduce_retracing=True; "
+		                   "and define it outside the loop."
+		                 : "XLA compiles once for each shape. Pad or bucket the inputs "
+		                   "to a few shapes, batch with drop_remainder=True, or set "
+		                   "jit_compile=False.",
 		.view = "steps",
 	};
 

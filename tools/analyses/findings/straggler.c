@@ -43,8 +43,7 @@ static void report(struct tft_profile *profile, uint32_t slow, int64_t own, int6
 		.subject = profile->sources[slow].name,
 		.location = "",
 		.advice = "Compare its parts of a step with the others'. Look for a larger shard, "
-			  "work "
-			  "that only it does, or a slower or busier machine.",
+			  "work that only it does, or a slower or busier machine.",
 		.view = "overview",
 		.source = slow,
 	};

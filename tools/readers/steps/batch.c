@@ -214,8 +214,7 @@ static int add_arrow(struct timeline *timeline, const struct tft_batch_tensor *t
 	return tft_draft_add(timeline->draft, &arrow);
 }
 
-/* Draws the op's arrows, and keeps its inputs alive. Their shapes are given only if all are known.
- */
+/* Draws the op's arrows, and keeps its inputs alive. Gives their shapes if all are known. */
 static int use_inputs(struct timeline *timeline, const struct tft_batch_op *op,
                       const struct tft_site *site)
 {
