@@ -38,8 +38,9 @@ static struct {
 
 /* The last thunk on this thread, if it ran no other inside it. */
 static __thread struct {
-	uintptr_t thunk;
+	uintptr_t thunk; /* only compared: it may have been freed since */
 	uintptr_t event;
+	uint32_t name;
 } latest TFT_FAST_TLS;
 
 static struct tft_symbol symbols[SYMBOL_COUNT];
@@ -49,11 +50,20 @@ static void give_up(const char *reason)
 	tft_define_feature("xla-thunks", TFT_FEATURE_MISSING, reason);
 }
 
-static uint32_t site_of(uintptr_t thunk, enum tft_key_seed seed)
+static uint32_t name_of(uintptr_t thunk)
+{
+	struct tft_text text = tft_read_string(thunk + layout.name_offset, layout.abi);
+	uint64_t key = tft_key_of(TFT_KEY_THUNK_NAME, text.bytes, text.size);
+	uint32_t name = tft_id_cache_find(key);
+
+	return name ? name
+	            : tft_id_cache_keep(key, tft_define(TFT_DEFINE_STRING, text.bytes, text.size));
+}
+
+static uint32_t site_of(uint32_t name, enum tft_key_seed seed)
 {
 	static const struct tft_label remainder = { "part", "on the thread pool" };
-	struct tft_text name = tft_read_string(thunk + layout.name_offset, layout.abi);
-	uint64_t key = tft_key_of(seed, name.bytes, name.size);
+	uint64_t key = tft_key_mix(seed, (uint64_t)name << 32);
 	uint32_t site = tft_id_cache_find(key);
 	struct tft_site_spec spec;
 
@@ -61,7 +71,7 @@ static uint32_t site_of(uintptr_t thunk, enum tft_key_seed seed)
 		return site;
 	spec = (struct tft_site_spec){
 		.kind = TFT_KIND_XLA,
-		.name = tft_define(TFT_DEFINE_STRING, name.bytes, name.size),
+		.name = name,
 		.labels = &remainder,
 		.label_count = seed == TFT_KEY_THUNK_REMAINDER,
 	};
@@ -94,7 +104,8 @@ static uintptr_t execute(uintptr_t a0, uintptr_t a1, uintptr_t a2)
 		return original(a0, a1, a2);
 	latest.thunk = thunk;
 	latest.event = 0;
-	span = tft_slice_begin(site_of(thunk, TFT_KEY_THUNK), 0, NULL, 0);
+	latest.name = name_of(thunk);
+	span = tft_slice_begin(site_of(latest.name, TFT_KEY_THUNK), 0, NULL, 0);
 	result = original(a0, a1, a2);
 	tft_slice_end(span);
 	event = shifted ? *(const uintptr_t *)a0 : result;
@@ -123,7 +134,7 @@ static void run_waiter(void *self)
 	waiter.displaced->methods->run_and_delete(waiter.displaced);
 }
 
-static struct waiter *time_remainder(uintptr_t thunk, struct waiter *displaced)
+static struct waiter *time_remainder(uint32_t name, struct waiter *displaced)
 {
 	static const struct waiter_methods methods = { .run_and_delete = run_waiter };
 	struct waiter *waiter = malloc(sizeof(*waiter));
@@ -133,7 +144,7 @@ static struct waiter *time_remainder(uintptr_t thunk, struct waiter *displaced)
 	*waiter = (struct waiter){
 		.methods = &methods,
 		.displaced = displaced,
-		.serial = tft_async_begin(site_of(thunk, TFT_KEY_THUNK_REMAINDER), NULL, 0),
+		.serial = tft_async_begin(site_of(name, TFT_KEY_THUNK_REMAINDER), NULL, 0),
 	};
 	return waiter;
 }
@@ -143,7 +154,7 @@ static void enqueue_waiter(uintptr_t event, struct waiter *waiter, uintptr_t sta
 	__typeof__(enqueue_waiter) *original = symbols[ENQUEUE_WAITER].address;
 
 	if (event == latest.event && symbols[RUN_WAITER].address && tft_recording())
-		waiter = time_remainder(latest.thunk, waiter);
+		waiter = time_remainder(latest.name, waiter);
 	latest.event = 0;
 	original(event, waiter, state);
 }
