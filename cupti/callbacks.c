@@ -40,8 +40,7 @@ CUptiResult tft_cupti_enable_callbacks(CUpti_SubscriberHandle subscriber)
 		            CUPTI_SUCCESS ||
 		    !name || !gives_work(name))
 			continue;
-		/* A driver may be older than CUPTI, so one function that is refused is no failure.
-		 */
+		/* A driver may be older than CUPTI, so one refused function is no failure. */
 		enabled = tft_cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 		if (result != CUPTI_SUCCESS)
 			result = enabled;

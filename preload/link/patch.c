@@ -46,8 +46,7 @@ static int find_protection(struct dl_phdr_info *info, size_t size, void *context
 
 static int store(void **slot, void *value, int protection)
 {
-	/* Holds the pid of the process whose thread has a page open, so a fork cannot inherit it.
-	 */
+	/* The pid of the process that has a page open, so that a fork cannot inherit it. */
 	static pid_t opener;
 	void *page = (void *)((uintptr_t)slot / PAGE_SIZE * PAGE_SIZE);
 	int saved_errno = errno;

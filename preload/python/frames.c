@@ -59,8 +59,7 @@ uint64_t tft_py_fingerprint(void)
 		return 0;
 	hash = tft_mix(hash, 1);
 	if (layout->code.instructions) {
-		/* The pointer tells the code too. The interpreter's own frames may leave it unset.
-		 */
+		/* The pointer tells the code too. Internal frames may leave it unset. */
 		for (; frame; frame = word(NULL, frame + caller)) {
 			if (*(const uint8_t *)(frame + layout->frame.owner) < FIRST_INTERNAL_OWNER)
 				hash = tft_mix(hash, word(NULL, frame + instruction));

@@ -13,8 +13,7 @@
 struct tft_runner {
 	uintptr_t thread; /* its pthread_t; 0 while the runner is free */
 	uint64_t since;   /* the end of its last run; 0 during a run */
-	/* The sampler sets `watched` to a gap's `since`, and that gap's end is left in `resumed`.
-	 */
+	/* The sampler sets `watched` to a gap's `since`; that gap's end goes in `resumed`. */
 	uint64_t watched;
 	uint64_t resumed;
 } __attribute__((aligned(64)));

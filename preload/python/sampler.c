@@ -66,8 +66,7 @@ static void finish(void)
 {
 	struct timespec deadline;
 
-	/* exit() may have been called by a signal handler, inside a call that the sampler awaits.
-	 */
+	/* A signal handler may have called exit(), inside a call that the sampler awaits. */
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec++;
 	if (pthread_mutex_timedlock(&round_lock, &deadline))

@@ -141,8 +141,7 @@ static void set_values(struct tft_annotation *annotation, object *keywords)
 	object *key, *value;
 
 	while (keywords && python.PyDict_Next(keywords, &position, &key, &value)) {
-		/* `name` is the constructor's own parameter, and _r marks a step for TensorBoard.
-		 */
+		/* `name` is the constructor's own, and _r marks a step for TensorBoard. */
 		if (!is_one_of(text_of(key), (const char *const[]){ "name", "_r", NULL }))
 			set_value(annotation, text_of(key), value);
 	}

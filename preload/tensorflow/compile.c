@@ -277,8 +277,7 @@ static void describe_grappler(void)
 
 	for (int symbol = RUN_GRAPPLER; symbol <= OPTIMIZE_ITEM_TWIN; symbol++)
 		patched += symbols[symbol].patched;
-	/* A library that does not export its sessions has a Grappler of its own, called directly.
-	 */
+	/* A library that hides its sessions has a Grappler of its own, called directly. */
 	if (!symbols[RUN_SESSION].name)
 		tft_define_feature(
 			"grappler", TFT_FEATURE_OFF,

@@ -35,15 +35,15 @@ static void names_a_function_only_in_the_file_that_ran(void **state)
 	(void)state;
 	assert_int_equal(tft_elf_open(&elf, SELF), 0);
 	address = address_of(&elf, "main") + 1;
-	frame = tft_symbolize(symbolizer, 0, tft_intern_format(trace, SELF "\tid:%s", elf.build_id),
+	frame = tft_symbolize(symbolizer, tft_intern_format(trace, SELF "\tid:%s", elf.build_id),
 	                      address);
 	assert_string_equal(frame.function, "main");
 	assert_string_equal(frame.file, SELF);
 	assert_int_equal(trace->warnings.count, 0);
 
-	frame = tft_symbolize(symbolizer, 0, SELF "\tid:00", address);
+	frame = tft_symbolize(symbolizer, SELF "\tid:00", address);
 	assert_string_equal(frame.function, tft_intern_format(trace, "exe+0x%lx", address));
-	frame = tft_symbolize(symbolizer, 0, "/absent/lib.so\tid:00", 0x1a);
+	frame = tft_symbolize(symbolizer, "/absent/lib.so\tid:00", 0x1a);
 	assert_string_equal(frame.function, "lib.so+0x1a");
 	assert_int_equal(trace->warnings.count, 2);
 	assert_null(tft_elf_function_at(&elf, UINT64_MAX));

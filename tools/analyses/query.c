@@ -39,11 +39,6 @@ static int set_format(void *target, const char *text)
 	return refuse("--format", text, names);
 }
 
-static int set_steps(void *selection, const char *text)
-{
-	return tft_selection_parse_steps(selection, text);
-}
-
 static int set_top(void *target, const char *text)
 {
 	char *end;
@@ -61,8 +56,7 @@ const struct tft_flag tft_query_flags[] = {
 	{ "format", 0, "NAME", "text, csv, json, or for a report html (default: by OUT's name)",
 	  set_format, AT(format) },
 	{ "output", 'o', "OUT", "the file to write (default: stdout)", tft_flag_text, AT(out) },
-	{ "steps", 0, "[PHASE:]A:B", "only the steps from A up to, but not including, B", set_steps,
-	  AT(selection) },
+	TFT_STEPS_FLAG(AT(selection)),
 	{ "top", 0, "N", "at most N rows; 0 for all (default: 20 in text, else all)", set_top,
 	  AT(top) },
 	{ "sort", 0, "KEY", "sort by a column, largest first; -KEY reverses", tft_flag_text,

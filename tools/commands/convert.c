@@ -42,11 +42,6 @@ static int set_time(void *target, const char *text)
 	return 0;
 }
 
-static int set_steps(void *selection, const char *text)
-{
-	return tft_selection_parse_steps(selection, text);
-}
-
 static int set_from(void *target, const char *text)
 {
 	struct tft_selection *selection = target;
@@ -92,8 +87,7 @@ static const struct tft_flag flags[] = {
 	  set_time, AT(export.absolute_time) },
 	{ "flows", 0, NULL, "draw arrows from each op to its consumers", tft_flag_true,
 	  AT(export.flows) },
-	{ "steps", 0, "[PHASE:]A:B", "only the steps from A up to, but not including, B", set_steps,
-	  AT(export.selection) },
+	TFT_STEPS_FLAG(AT(export.selection)),
 	{ "from", 0, "TIME", "only from this long after the start; negative: before the end",
 	  set_from, AT(export.selection) },
 	{ "to", 0, "TIME", "only up to this time, such as 1.5s or 20ms", set_to,

@@ -41,19 +41,13 @@ static int set_port(void *target, const char *text)
 	return 0;
 }
 
-static int set_steps(void *selection, const char *text)
-{
-	return tft_selection_parse_steps(selection, text);
-}
-
 #define AT(member) offsetof(struct settings, member)
 
 static const struct tft_flag flags[] = {
 	{ "port", 0, "N", "the port on 127.0.0.1 (default: any free one)", set_port, AT(port) },
 	{ "perfetto-ui", 0, "DIR|URL", "a local copy of Perfetto's UI (default: ui.perfetto.dev)",
 	  tft_flag_text, AT(perfetto) },
-	{ "steps", 0, "[PHASE:]A:B", "only the steps from A up to, but not including, B", set_steps,
-	  AT(selection) },
+	TFT_STEPS_FLAG(AT(selection)),
 	{ "no-browser", 0, NULL, "only print the address", tft_flag_true, AT(no_browser) },
 	{ 0 },
 };

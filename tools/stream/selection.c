@@ -34,8 +34,9 @@ static const char *parse_phase(struct tft_selection *selection, const char *text
 	return text;
 }
 
-int tft_selection_parse_steps(struct tft_selection *selection, const char *text)
+int tft_selection_parse_steps(void *target, const char *text)
 {
+	struct tft_selection *selection = target;
 	const char *rest = parse_phase(selection, text);
 
 	selection->by_steps = true;

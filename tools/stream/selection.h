@@ -11,15 +11,22 @@ struct tft_selection {
 	int64_t first_batch;
 	int64_t batch_limit;
 	bool has_from, has_to;
-	int64_t from,
-		to; /* until resolved: since the trace's start, or if negative before its end */
+	/* Until resolved: since the trace's start, or if negative before its end. */
+	int64_t from, to;
 	int64_t min_duration;
 };
 
 /* These say what is wrong with a flag's text. "[PHASE:]A:B"; either number may be left out. */
-int tft_selection_parse_steps(struct tft_selection *selection, const char *text);
+int tft_selection_parse_steps(void *target, const char *text);
 /* "1.5s", "20ms", "3us", "40ns", "2m", "1h"; a bare number is seconds. May be negative. */
 int tft_parse_duration(const char *flag, const char *text, int64_t *nanoseconds);
+
+/* The row of a command's flags for the selection at `offset` in its settings. */
+#define TFT_STEPS_FLAG(offset)                                                                  \
+	{                                                                                       \
+		"steps", 0, "[PHASE:]A:B", "only the steps from A up to, but not including, B", \
+			tft_selection_parse_steps, offset                                       \
+	}
 
 /* Picks the phase with the most steps if none was given. Fails if no step or time is selected. */
 int tft_selection_resolve(struct tft_selection *selection, const struct tft_trace *trace);

@@ -249,8 +249,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
 	(void)userdata;
 	if (result != CUPTI_SUCCESS || subscribed)
 		return result ?: CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-	/* The tracer's CUPTI must get the driver's own functions. Other subscribers here pass NULL.
-	 */
+	/* The tracer's CUPTI must get the driver's own functions. Other subscribers pass NULL. */
 	dladdr(dlsym(driver, "cuLaunchKernel"), &module);
 	assert(!callback || strstr(module.dli_fname, "libcuda.so"));
 	owner = getpid();

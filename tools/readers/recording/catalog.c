@@ -64,7 +64,7 @@ static struct tft_frame read_frame(struct tft_catalog *catalog,
 			                   (uint32_t)frame->position };
 	if (!catalog->symbolizer)
 		catalog->symbolizer = tft_symbolizer_new(catalog->trace);
-	return tft_symbolize(catalog->symbolizer, catalog->source, file, frame->position);
+	return tft_symbolize(catalog->symbolizer, file, frame->position);
 }
 
 uint32_t tft_catalog_stack(struct tft_catalog *catalog, uint32_t id)

@@ -37,8 +37,7 @@ struct tft_index {
 	struct tft_map ends;                   /* by position */
 	struct tft_map async_blocks; /* by serial number's block: its place in async_ends */
 	TFT_ARRAY(uint64_t) async_ends;
-	/* The late slices in order: site, stack and owner (the lane) are ids, and args are values.
-	 */
+	/* Late slices in order. Site, stack and owner (the lane) are ids; args are values. */
 	struct tft_cursor *late;
 	struct tft_timebase timebase;
 	uint64_t first_time;

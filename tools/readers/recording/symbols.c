@@ -94,17 +94,15 @@ static const struct module *module_of(struct tft_symbolizer *symbolizer, const c
 	return &symbolizer->modules.items[*index - 1];
 }
 
-struct tft_frame tft_symbolize(struct tft_symbolizer *symbolizer, uint32_t source,
-                               const char *module, uint64_t address)
+struct tft_frame tft_symbolize(struct tft_symbolizer *symbolizer, const char *module,
+                               uint64_t address)
 {
 	const struct module *found = module_of(symbolizer, module);
-	/* The call lies before the address that it returns to, which may begin the next function.
-	 */
+	/* A return address may begin the next function; the call lies before it. */
 	const char *name = tft_elf_function_at(&found->elf, address - 1);
 	const char *slash = strrchr(found->path, '/');
 	struct tft_frame frame = { .file = found->path };
 
-	(void)source;
 	if (name)
 		frame.function = tft_demangle(symbolizer->trace, name);
 	else

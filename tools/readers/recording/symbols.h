@@ -6,9 +6,9 @@
 struct tft_symbolizer;
 
 struct tft_symbolizer *tft_symbolizer_new(struct tft_trace *trace);
-/* The frame of a return address, less its module's load bias, in a process that `source` traced. */
-struct tft_frame tft_symbolize(struct tft_symbolizer *symbolizer, uint32_t source,
-                               const char *module, uint64_t address);
+/* The frame of a return address, less its module's load bias. */
+struct tft_frame tft_symbolize(struct tft_symbolizer *symbolizer, const char *module,
+                               uint64_t address);
 void tft_symbolizer_free(struct tft_symbolizer *symbolizer);
 
 /* Interned. A name that is not mangled comes back as it is. */

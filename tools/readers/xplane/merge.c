@@ -11,8 +11,7 @@ enum {
 	ALL_WINDOWS = 16 << 20,
 	LARGEST_WINDOW = 64 << 10,
 	SMALLEST_WINDOW = 1 << 10,
-	/* Devices wait this long for the host, in case their clocks put a kernel before its launch.
-	 */
+	/* Devices wait this long for the host: their clocks may put a kernel before its launch. */
 	DEVICE_LAG_NS = 2000000,
 };
 
