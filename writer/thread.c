@@ -22,11 +22,12 @@ static uint64_t last_inherited_sequence;
 
 static void close_segment(struct tft_thread *thread)
 {
-	struct tft_segment *segment = (struct tft_segment *)thread->records - 1;
 	struct tft_chunk *chunk = thread->chunk;
+	struct tft_segment *segment;
 
 	if (!chunk)
 		return;
+	segment = (struct tft_segment *)thread->records - 1;
 	/* An empty segment would look as if it were still open. */
 	if (thread->next == thread->records)
 		*thread->next++ = tft_record_head(TFT_RECORD_TIME, 1, 0);
