@@ -27,8 +27,10 @@ def chromium():
 def show(chromium, tmp_path):
     """Opens the page of some inputs. It must load nothing else, and give no cause for complaint."""
     page, tab = tmp_path / "report.html", chromium.open("about:blank")
+    shown = []
 
     def show(*arguments):
+        shown.append(page.as_uri())
         harness.tftrace("report", *arguments, "-o", page)
         assert page.stat().st_size < 10_000_000
         tab.go(page.as_uri())
@@ -37,7 +39,7 @@ def show(chromium, tmp_path):
     yield show
     complaints, requests = tab.complaints(), tab.requests()
     tab.close()
-    assert (complaints, requests) == ([], [page.as_uri()])
+    assert (complaints, requests) == ([], shown)
 
 
 @pytest.fixture

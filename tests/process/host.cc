@@ -146,11 +146,12 @@ void run_as_op(void (*body)())
 
 void wait_for_line(const char *)
 {
+	const char *prompt = "waiting\n";
 	char letter;
 
 	// The signal that this invites must not find stdio in mid-flush.
 	fflush(stdout);
-	dprintf(STDOUT_FILENO, "waiting\n");
+	require(write(STDOUT_FILENO, prompt, strlen(prompt)) > 0, "cannot write");
 	while (read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n')
 		continue;
 }
