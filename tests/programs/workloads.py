@@ -15,14 +15,17 @@ layers = tf.keras.layers
 random = np.random.RandomState(0)
 
 
-def chain(x):
+def chain(first):
+    """Grappler would fuse a chain of unary ops into one, and regroup sums."""
+    x = tf.bitwise.invert(first)
     for _ in range(GRAPH_OPS // 2):
-        x = tf.cos(tf.sin(x))
+        x = tf.bitwise.bitwise_xor(tf.bitwise.bitwise_or(x, first), first)
     return x
 
 
 def graph():
-    call, x = tf.function(chain).get_concrete_function(tf.TensorSpec(())), tf.constant(1.0)
+    x = tf.constant(1)
+    call = tf.function(chain).get_concrete_function(x)
     return lambda: [call(x) for _ in range(GRAPH_CALLS)]
 
 
@@ -31,13 +34,13 @@ def session(full_trace=False):
 
     v1 = tf.compat.v1
     with tf.Graph().as_default():
-        x = v1.placeholder("float32", ())
+        x = v1.placeholder("int32", ())
         y, runner = chain(x), v1.Session()
 
     def step():
         metadata = v1.RunMetadata() if full_trace else None
         options = v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE) if full_trace else None
-        runner.run(y, {x: 1.0}, options, metadata)
+        runner.run(y, {x: 1}, options, metadata)
         if full_trace:
             timeline.Timeline(metadata.step_stats).generate_chrome_trace_format()
 
