@@ -154,21 +154,18 @@ static const char *hook_classes(void)
 	static size_t slot;
 
 	if (!class_count)
-		return "this TensorFlow has no symbols for its devices, so no op can be seen; use "
-		       "a "
-		       "build that is not stripped";
+		return "this TensorFlow has no symbols for its devices, so no op can be seen; "
+		       "use a build that is not stripped";
 	if (!slot)
 		slot = find_slot();
 	if (!slot)
 		return "this TensorFlow's devices have no Compute that tftrace knows, so no op can "
-		       "be "
-		       "seen; try a newer tftrace";
+		       "be seen; try a newer tftrace";
 	for (size_t i = 0; i < class_count; i++) {
 		hook_class(i, slot);
 		if (!classes[i].hooked)
 			return "a device's vtable cannot be written, so its ops cannot be seen; "
-			       "allow "
-			       "mprotect() in this sandbox";
+			       "allow mprotect() in this sandbox";
 	}
 	return NULL;
 }

@@ -18,6 +18,8 @@ import perfetto
 import pytest
 from harness import convert, slices, tftrace
 
+CHUNK_SIZE = 128 * 1024
+
 
 @pytest.fixture(scope="module")
 def keras(tmp_path_factory):
@@ -250,3 +252,29 @@ def test_an_input_is_not_overwritten(long, tmp_path):
 def test_output_too_large_for_viewers_is_whole_and_warned_of(tmp_path):
     done = tftrace("convert", long_recording(tmp_path, 1_100_000), "-o", "/dev/null")
     assert "1,102,200 events" in done.stderr and "--max-events" in done.stderr
+
+
+def test_output_past_four_gigabytes_is_whole(tmp_path):
+    ops = 16_000_000
+    command = [harness.COMMAND, "convert", long_recording(tmp_path, ops), "-o", "-"]
+    size = found = 0
+    tail = b""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        while block := process.stdout.read(1 << 20):
+            found += (tail[-9:] + block).count(b'"cat":"Op"')
+            size, tail = size + len(block), tail[-9:] + block
+    assert (process.returncode, found) == (0, ops)
+    assert size > 2**32 and tail.endswith(b"]}\n")
+
+
+def test_chunks_past_four_gigabytes_are_read(long, tmp_path):
+    """The chunks are moved apart in a sparse file. A chunk of zeros is an empty one."""
+    (events,) = shutil.copytree(long, tmp_path / "sparse").glob("*.events")
+    chunks = events.read_bytes()
+    with events.open("wb") as file:
+        file.seek(2**31)
+        file.write(chunks[:CHUNK_SIZE])
+        file.seek(2**32)
+        file.write(chunks[CHUNK_SIZE:])
+    assert len(chunks) > CHUNK_SIZE
+    assert slices(convert(events.parent)) == slices(convert(long))
