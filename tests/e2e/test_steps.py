@@ -112,8 +112,9 @@ def test_eager_steps_are_found_from_what_repeats(loops, name):
             by_step[run["args"]["batch_id"]].append(run["name"])
     assert by_step[1] == by_step[5] == by_step[10]
     assert by_step[5].count("ReluGrad") == 1
-    assert by_step[5].index("Relu") < by_step[5].index("ReluGrad")
-    assert any("Assign" in name or "Apply" in name for name in by_step[5][-6:])
+    writes = [i for i, name in enumerate(by_step[5]) if "Assign" in name or "Apply" in name]
+    assert by_step[5].index("Relu") < by_step[5].index("ReluGrad") < writes[-1]
+    assert by_step[5].index("Relu") < writes[0]
 
 
 @pytest.mark.feature("steps")
