@@ -10,11 +10,12 @@
 #include "preload/launch.h"
 #include "preload/link/probe.h"
 #include "preload/process.h"
+#include "writer/hot.h"
 
 #define MAX_COMPLAINTS 8
 #define MAX_NAME 64
 
-struct tft_options tft_options;
+struct tft_options tft_options TFT_HOT_DATA;
 
 static char complaints[MAX_COMPLAINTS][256];
 static unsigned complaint_count;

@@ -11,6 +11,7 @@
 #include "preload/python/interpreter.h"
 #include "preload/python/sampler.h"
 #include "preload/python/traces.h"
+#include "writer/hot.h"
 
 /* A stack's id, by the hash of its instructions. */
 static struct tft_memo known_stacks;
@@ -58,7 +59,7 @@ static bool is_native_program(void)
 	return tft_py_state() == TFT_PY_ABSENT || tft_py_state() == TFT_PY_UNPROVEN;
 }
 
-uint32_t tft_stack_of_run(bool eager_op)
+TFT_HOT uint32_t tft_stack_of_run(bool eager_op)
 {
 	enum tft_py_detail detail = eager_op ? TFT_PY_NEAREST : TFT_PY_ALL;
 	uint64_t python = tft_py_fingerprint();

@@ -7,13 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "writer/hot.h"
 #include "writer/state.h"
 
 #define POWER_LEAF 0x80000007
 #define INVARIANT_TSC (1U << 8)
 #define ANCHOR_TRIES 3
 
-enum tft_clock_source tft_clock_source;
+enum tft_clock_source tft_clock_source TFT_HOT_DATA;
 
 static bool kernel_uses(const char *wanted)
 {

@@ -1,5 +1,6 @@
 #include "writer/events.h"
 
+#include "writer/hot.h"
 #include "writer/state.h"
 #include "writer/thread.h"
 
@@ -75,8 +76,8 @@ static inline void enter_context(uint64_t step_id)
 	tft_thread.context = step_id;
 }
 
-struct tft_span tft_slice_begin(uint32_t site, uint32_t stack, const uint64_t *values,
-                                unsigned count)
+TFT_HOT struct tft_span tft_slice_begin(uint32_t site, uint32_t stack, const uint64_t *values,
+                                        unsigned count)
 {
 	return has_room() ? begin_slice(site, stack, values, count) : (struct tft_span){ 0 };
 }
@@ -90,7 +91,7 @@ struct tft_span tft_op_begin_with(uint32_t site, uint64_t step_id, const uint64_
 	return begin_slice(site, 0, values, count);
 }
 
-struct tft_span tft_op_begin_slowly(uint32_t site, uint64_t step_id)
+TFT_HOT struct tft_span tft_op_begin_slowly(uint32_t site, uint64_t step_id)
 {
 	uint64_t position;
 	uint64_t gap;
@@ -112,7 +113,7 @@ struct tft_span tft_op_begin_slowly(uint32_t site, uint64_t step_id)
 	return (struct tft_span){ position, tft_thread.time };
 }
 
-struct tft_span tft_run_begin(uint64_t number, uint32_t site, uint32_t stack)
+TFT_HOT struct tft_span tft_run_begin(uint64_t number, uint32_t site, uint32_t stack)
 {
 	if (!has_room())
 		return (struct tft_span){ 0 };
@@ -128,7 +129,7 @@ void tft_slice_set_value(struct tft_span span, unsigned index, uint64_t value)
 		__atomic_store_n(&record[SLICE_VALUES + index], value, __ATOMIC_RELAXED);
 }
 
-uint64_t tft_slice_end(struct tft_span span)
+TFT_HOT uint64_t tft_slice_end(struct tft_span span)
 {
 	uint64_t *record = tft_thread_record(span);
 	uint64_t now = tft_clock_ticks();
@@ -187,7 +188,7 @@ void tft_slice_late(const struct tft_late_slice *slice, const uint64_t *values, 
 	commit(TFT_RECORD_LATE, fill(slice->site, slice->stack, 4, values, count), slice->lane);
 }
 
-void tft_link_step(uint64_t step_id)
+TFT_HOT void tft_link_step(uint64_t step_id)
 {
 	if (!has_room())
 		return;

@@ -9,6 +9,7 @@
 
 #include "writer/chunks.h"
 #include "writer/clock.h"
+#include "writer/hot.h"
 #include "writer/state.h"
 
 #define NAME_TRIES 8
@@ -17,7 +18,7 @@
 #define ANCHOR_EVERY_NS 250000000
 
 struct tft_state tft_state;
-bool tft_writer_on;
+bool tft_writer_on TFT_HOT_DATA;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct tft_region header_region;

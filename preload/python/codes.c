@@ -6,10 +6,11 @@
 #include "preload/link/probe.h"
 #include "preload/memo.h"
 #include "preload/python/interpreter.h"
+#include "writer/hot.h"
 
 #define MARK_BITS 14
 
-uint64_t tft_py_code_epoch;
+uint64_t tft_py_code_epoch TFT_HOT_DATA;
 
 /* Odd while marked. Addresses that share a mark cost each other a cache miss, and no more. */
 static uint32_t marks[1 << MARK_BITS];

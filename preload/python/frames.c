@@ -7,6 +7,7 @@
 #include "preload/python/interpreter.h"
 #include "preload/python/lines.h"
 #include "writer/define.h"
+#include "writer/hot.h"
 
 #define MAX_DEPTH 4096 /* also ends a loop in a chain that was read while it changed */
 #define MAX_LINE_TABLE (16 << 20)
@@ -49,7 +50,7 @@ static inline uintptr_t innermost_frame(struct tft_py_view *view, uintptr_t thre
 	return thread ? word(view, thread + layout->thread.frame) : 0;
 }
 
-uint64_t tft_py_fingerprint(void)
+TFT_HOT uint64_t tft_py_fingerprint(void)
 {
 	uintptr_t frame = innermost_frame(NULL, tft_py_this_thread());
 	uint64_t hash = __atomic_load_n(&tft_py_code_epoch, __ATOMIC_RELAXED);

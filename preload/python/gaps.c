@@ -5,8 +5,9 @@
 #include "preload/python/sampler.h"
 #include "preload/stacks.h"
 #include "writer/clock.h"
+#include "writer/hot.h"
 
-struct tft_runner tft_runners[TFT_RUNNERS];
+struct tft_runner tft_runners[TFT_RUNNERS] TFT_HOT_DATA;
 
 static struct tft_runner *runner_of(uintptr_t thread)
 {
@@ -40,7 +41,7 @@ void tft_gaps_reset(uintptr_t main_thread)
 	}
 }
 
-void tft_gaps_enter_run(uint64_t ticks)
+TFT_HOT void tft_gaps_enter_run(uint64_t ticks)
 {
 	struct tft_runner *runner;
 
@@ -57,7 +58,7 @@ void tft_gaps_enter_run(uint64_t ticks)
 	__atomic_store_n(&runner->since, 0, __ATOMIC_RELEASE);
 }
 
-void tft_gaps_leave_run(uint64_t ticks)
+TFT_HOT void tft_gaps_leave_run(uint64_t ticks)
 {
 	struct tft_runner *runner = runner_of(pthread_self());
 

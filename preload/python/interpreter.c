@@ -11,10 +11,11 @@
 #include "preload/python/codes.h"
 #include "preload/python/frames.h"
 #include "writer/define.h"
+#include "writer/hot.h"
 
 #define SUPPORTED "tftrace reads CPython 3.7 to 3.14, in release builds that have the GIL"
 
-struct tft_python tft_python;
+struct tft_python tft_python TFT_HOT_DATA;
 static const char *why_not = "the program does not run Python";
 
 static void *look_up(const char *name)
@@ -106,7 +107,7 @@ static void prove(void)
 	__atomic_clear(&busy, __ATOMIC_RELEASE);
 }
 
-uintptr_t tft_py_this_thread(void)
+TFT_HOT uintptr_t tft_py_this_thread(void)
 {
 	if (__builtin_expect(tft_py_state() == TFT_PY_UNPROVEN, 0))
 		prove();

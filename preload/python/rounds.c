@@ -99,11 +99,14 @@ static uint64_t period_at(uint64_t age)
 	               : LONGEST_PERIOD_MS * rounds.millisecond;
 }
 
+static bool is_alert(void)
+{
+	return rounds.now - rounds.sampled < ALERT_MS * rounds.millisecond;
+}
+
 static uint64_t idle_period(void)
 {
-	bool alert = rounds.now - rounds.sampled < ALERT_MS * rounds.millisecond;
-
-	return (alert ? SHORTEST_GAP_MS : LONGEST_PERIOD_MS) * rounds.millisecond;
+	return (is_alert() ? SHORTEST_GAP_MS : LONGEST_PERIOD_MS) * rounds.millisecond;
 }
 
 /* Whether a thread other than the main one has been in a run since then. */
@@ -140,7 +143,8 @@ static bool follow_runner(unsigned index, uintptr_t thread)
 	follower->since = since;
 	if (!since || long_at > rounds.now) {
 		/* Most gaps last microseconds, and are not worth a second look. */
-		bool promising = since && since + rounds.millisecond / 2 < rounds.now;
+		uint64_t least_age = is_alert() ? rounds.millisecond / 2 : 2 * rounds.millisecond;
+		bool promising = since && since + least_age < rounds.now;
 
 		wake_by(promising ? long_at : rounds.now + idle_period());
 		return false;

@@ -11,6 +11,7 @@
 #include "preload/python/rounds.h"
 #include "writer/clock.h"
 #include "writer/define.h"
+#include "writer/hot.h"
 #include "writer/writer.h"
 
 #define FEATURE "gaps"
@@ -25,7 +26,7 @@ static enum {
 	DUE,
 	STARTING,
 	RUNNING
-} state;
+} state TFT_HOT_DATA;
 static bool callbacks_expected;
 /* Held through each round, and for good once the process exits. */
 static pthread_mutex_t round_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -113,7 +114,7 @@ static bool start(void)
 	return started;
 }
 
-bool tft_sampler_ensure(void)
+TFT_HOT bool tft_sampler_ensure(void)
 {
 	__typeof__(state) now = __atomic_load_n(&state, __ATOMIC_ACQUIRE);
 

@@ -9,6 +9,7 @@
 #include "preload/tensorflow/runs.h"
 #include "writer/define.h"
 #include "writer/events.h"
+#include "writer/hot.h"
 #include "writer/writer.h"
 
 #define RUNTIME(method) "_ZN10tensorflow26FunctionLibraryRuntimeImpl" method
@@ -38,7 +39,7 @@ enum {
 	SYMBOL_COUNT
 };
 
-static struct tft_symbol symbols[SYMBOL_COUNT];
+static struct tft_symbol symbols[SYMBOL_COUNT] TFT_HOT_DATA;
 
 /* The method returns nothing, and its first parameter is a struct that begins with the id. */
 static void link_options(uintptr_t a0, uintptr_t a1, uintptr_t a2)
@@ -64,12 +65,12 @@ static void link_session(uintptr_t a0, uintptr_t a1, uintptr_t a2)
 		tft_link_step(shift ? a2 : a1);
 }
 
-#define X(id, pattern, link)                                   \
-	static struct tft_result wrap_##id(TFT_ANY_PARAMETERS) \
-	{                                                      \
-		if (tft_recording())                           \
-			link(a0, a1, a2);                      \
-		return TFT_FORWARD(symbols[id]);               \
+#define X(id, pattern, link)                                           \
+	static TFT_HOT struct tft_result wrap_##id(TFT_ANY_PARAMETERS) \
+	{                                                              \
+		if (tft_recording())                                   \
+			link(a0, a1, a2);                              \
+		return TFT_FORWARD(symbols[id]);                       \
 	}
 LINKS(X)
 #undef X
@@ -85,7 +86,7 @@ static void attach(void)
 			"pool threads have no run and no step; use a build that is not stripped");
 }
 
-static struct tft_symbol symbols[SYMBOL_COUNT] = {
+static struct tft_symbol symbols[SYMBOL_COUNT] TFT_HOT_DATA = {
 #define X(id, text, link) [id] = { .pattern = text, .wrapper = wrap_##id },
 	LINKS(X)
 #undef X

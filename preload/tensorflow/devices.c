@@ -13,6 +13,7 @@
 #include "preload/process.h"
 #include "preload/tensorflow/ops.h"
 #include "writer/define.h"
+#include "writer/hot.h"
 #include "writer/writer.h"
 
 #define VTABLE_HEAD 2 /* an offset and the type_info come before the first function */
@@ -39,29 +40,29 @@ struct methods {
 	size_t count;
 };
 
-static struct device_class classes[MAX_CLASSES];
+static struct device_class classes[MAX_CLASSES] TFT_HOT_DATA;
 static size_t class_count;
 static struct methods computes;
 static struct methods async_computes;
 static const char *failure;
 
 /* A pair of wrappers for each class, so that no call has to look its real function up. */
-#define X(n)                                                                             \
-	static void compute_##n(uintptr_t device, uintptr_t kernel, void *context)       \
-	{                                                                                \
-		if (tft_recording())                                                     \
-			tft_op_compute(device, kernel, context, classes[n].compute);     \
-		else                                                                     \
-			classes[n].compute(device, kernel, context);                     \
-	}                                                                                \
-	static void compute_async_##n(uintptr_t device, uintptr_t kernel, void *context, \
-	                              uintptr_t done)                                    \
-	{                                                                                \
-		if (tft_recording())                                                     \
-			tft_op_compute_async(device, kernel, context, done,              \
-			                     classes[n].compute_async);                  \
-		else                                                                     \
-			classes[n].compute_async(device, kernel, context, done);         \
+#define X(n)                                                                               \
+	static TFT_HOT void compute_##n(uintptr_t device, uintptr_t kernel, void *context) \
+	{                                                                                  \
+		if (tft_recording())                                                       \
+			tft_op_compute(device, kernel, context, classes[n].compute);       \
+		else                                                                       \
+			classes[n].compute(device, kernel, context);                       \
+	}                                                                                  \
+	static void compute_async_##n(uintptr_t device, uintptr_t kernel, void *context,   \
+	                              uintptr_t done)                                      \
+	{                                                                                  \
+		if (tft_recording())                                                       \
+			tft_op_compute_async(device, kernel, context, done,                \
+			                     classes[n].compute_async);                    \
+		else                                                                       \
+			classes[n].compute_async(device, kernel, context, done);           \
 	}
 EACH_CLASS(X)
 #undef X

@@ -6,6 +6,7 @@
 #include "preload/link/probe.h"
 #include "preload/tensorflow/runs.h"
 #include "writer/define.h"
+#include "writer/hot.h"
 #include "writer/writer.h"
 
 #define OP_WORDS 8 /* how far into a TFE_Op to look */
@@ -16,7 +17,7 @@ enum {
 	SYMBOL_COUNT
 };
 
-static struct tft_symbol symbols[SYMBOL_COUNT];
+static struct tft_symbol symbols[SYMBOL_COUNT] TFT_HOT_DATA;
 
 static bool is_identifier(const char *text)
 {
@@ -57,7 +58,7 @@ static void describe(const struct tft_callee *callee, char *name, size_t size)
 	snprintf(name, size, "%s", (const char *)callee->context);
 }
 
-static void execute(void *op, void *results, int *result_count, void *status)
+static TFT_HOT void execute(void *op, void *results, int *result_count, void *status)
 {
 	void (*real)(void *, void *, int *, void *) = symbols[EXECUTE].address;
 	const char *(*get_name)(void *op, void *status) = symbols[GET_NAME].address;
@@ -90,7 +91,7 @@ static void attach(void)
 		                   "this program does not export TFE_Execute");
 }
 
-static struct tft_symbol symbols[SYMBOL_COUNT] = {
+static struct tft_symbol symbols[SYMBOL_COUNT] TFT_HOT_DATA = {
 	[EXECUTE] = { .pattern = "TFE_Execute", .wrapper = execute },
 	[GET_NAME] = { .pattern = "TFE_OpGetName" },
 };

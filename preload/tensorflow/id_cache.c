@@ -1,12 +1,14 @@
 #include "preload/tensorflow/id_cache.h"
 
+#include "writer/hot.h"
+
 #define SETS 2048
 #define WAYS 8 /* one cache line */
 
 /* A key's upper half beside its id: one word, so that no reader sees half an entry. */
 static uint64_t entries[SETS][WAYS] __attribute__((aligned(64)));
 
-uint32_t tft_id_cache_find(uint64_t key)
+TFT_HOT uint32_t tft_id_cache_find(uint64_t key)
 {
 	const uint64_t *set = entries[key % SETS];
 

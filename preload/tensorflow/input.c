@@ -14,6 +14,7 @@
 #include "preload/tensorflow/tensors.h"
 #include "writer/define.h"
 #include "writer/events.h"
+#include "writer/hot.h"
 #include "writer/writer.h"
 
 #define ITERATOR_WORDS 96
@@ -58,7 +59,7 @@ static __thread struct {
 	bool in_stage;
 } thread TFT_FAST_TLS;
 
-struct tft_text tft_stage_name(struct tft_text path, char buffer[TFT_STAGE_NAME_SIZE])
+TFT_HOT struct tft_text tft_stage_name(struct tft_text path, char buffer[TFT_STAGE_NAME_SIZE])
 {
 	const char *end, *index;
 	size_t size = 0;
@@ -134,7 +135,8 @@ static __attribute__((noinline)) uint32_t define_stage(struct tft_text name, enu
 }
 
 /* Not inlined, so that its buffer is off the stack before the stages recurse. */
-static __attribute__((noinline)) uint32_t site_of(struct tft_text path, enum tft_key_seed seed)
+static TFT_HOT __attribute__((noinline)) uint32_t site_of(struct tft_text path,
+                                                          enum tft_key_seed seed)
 {
 	char buffer[TFT_STAGE_NAME_SIZE];
 	struct tft_text name = tft_stage_name(path, buffer);
@@ -199,7 +201,7 @@ static struct layout layout_of(uintptr_t a0, uintptr_t a1)
 
 typedef uintptr_t stage_method(PARAMETERS);
 
-static __attribute__((noinline)) uintptr_t trace_stage(PARAMETERS, int symbol)
+static TFT_HOT __attribute__((noinline)) uintptr_t trace_stage(PARAMETERS, int symbol)
 {
 	stage_method *original = symbols[symbol].address;
 	const uint64_t unknown = 0;
@@ -228,7 +230,7 @@ static __attribute__((noinline)) uintptr_t trace_stage(PARAMETERS, int symbol)
 	return result;
 }
 
-static uintptr_t get_next(PARAMETERS)
+static TFT_HOT uintptr_t get_next(PARAMETERS)
 {
 	if (!tft_recording())
 		return ((stage_method *)symbols[GET_NEXT].address)(ARGUMENTS);

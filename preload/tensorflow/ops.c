@@ -9,6 +9,7 @@
 #include "preload/tensorflow/node.h"
 #include "preload/tensorflow/shapes.h"
 #include "writer/define.h"
+#include "writer/hot.h"
 #include "writer/thread.h"
 
 #define CONTEXT_WORDS 10 /* how far into each object to look */
@@ -19,7 +20,7 @@
 #define NOWHERE (-2)
 
 /* The word of an OpKernelContext that points at its params, which begin with the step id. */
-static int params_word = UNPROVED;
+static int params_word TFT_HOT_DATA = UNPROVED;
 
 /*
  * The pointer lies between the context's Status, which is OK (0 or 1), and the count of its
@@ -116,7 +117,7 @@ static __attribute__((noinline)) struct tft_span begin_with_shapes(uint32_t site
 	return tft_op_begin_with(site, step_id_in(params), &shapes, 1);
 }
 
-void tft_op_compute(uintptr_t device, uintptr_t kernel, void *context, tft_compute *real)
+TFT_HOT void tft_op_compute(uintptr_t device, uintptr_t kernel, void *context, tft_compute *real)
 {
 	uint32_t site = site_of(device, kernel);
 	const uint64_t *params = params_of(kernel, context);

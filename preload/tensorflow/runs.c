@@ -8,6 +8,7 @@
 #include "preload/process.h"
 #include "preload/stacks.h"
 #include "writer/define.h"
+#include "writer/hot.h"
 #include "writer/thread.h"
 
 #define CALLEE_SLOTS 4096
@@ -27,7 +28,7 @@ struct known_callee {
 
 static struct known_callee callees[CALLEE_SLOTS];
 static uint64_t calls_in_phase[TFT_COUNT_OF(phases)];
-static uint64_t last_run_number;
+static uint64_t last_run_number TFT_HOT_DATA;
 
 static __thread struct {
 	uintptr_t frame;           /* of the outermost run that is open, or 0 */
@@ -35,16 +36,16 @@ static __thread struct {
 	uint32_t counted_resumptions;
 } thread TFT_FAST_TLS;
 
-uint64_t tft_run_hash(uint64_t hash, const char *bytes, size_t size)
+TFT_HOT uint64_t tft_run_hash(uint64_t hash, const char *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
 		hash = (hash ^ (unsigned char)bytes[i]) * 0x100000001b3ULL;
 	return (hash ^ hash >> 29 ^ size) * 0x9e3779b97f4a7c15ULL;
 }
 
-int tft_status_shift(uintptr_t first, uintptr_t second, const char *base)
+TFT_HOT int tft_status_shift(uintptr_t first, uintptr_t second, const char *base)
 {
-	static int shift = -1; /* the same for every such method of one build */
+	static int shift TFT_HOT_DATA = -1; /* the same for every such method of one build */
 	int known = __atomic_load_n(&shift, __ATOMIC_RELAXED);
 
 	if (known >= 0)
@@ -160,7 +161,7 @@ bool tft_run_is_nested(const struct tft_run *run)
 	return (uintptr_t)run < thread.frame;
 }
 
-void tft_run_enter(struct tft_run *run, const struct tft_callee *callee)
+TFT_HOT void tft_run_enter(struct tft_run *run, const struct tft_callee *callee)
 {
 	bool eager = callee->kind == TFT_KIND_EAGER_RUN;
 	struct known_callee *known;
@@ -185,7 +186,7 @@ void tft_run_enter(struct tft_run *run, const struct tft_callee *callee)
 		tft_gaps_enter_run(run->span.start);
 }
 
-void tft_run_leave(const struct tft_run *run)
+TFT_HOT void tft_run_leave(const struct tft_run *run)
 {
 	uint64_t end = run->span.position ? tft_slice_end(run->span) : 0;
 
