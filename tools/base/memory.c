@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static void *checked(void *allocated)
 {
@@ -43,14 +42,4 @@ char *tft_format(const char *format, ...)
 	text = tft_format_list(format, arguments);
 	va_end(arguments);
 	return text;
-}
-
-void *tft_array_grow(void *items, size_t *capacity, size_t old_count, size_t count, size_t size)
-{
-	if (count > *capacity) {
-		*capacity = count + count / 2 + 4;
-		items = tft_realloc(items, *capacity, size);
-	}
-	memset((char *)items + old_count * size, 0, (count - old_count) * size);
-	return items;
 }

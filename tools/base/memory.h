@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <string.h>
 
 #define TFT_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -21,8 +22,17 @@ char *tft_format_list(const char *format, va_list arguments)
 		size_t capacity; \
 	}
 
-void *tft_array_grow(void *items, size_t *capacity, size_t old_count, size_t count, size_t size)
-	__attribute__((returns_nonnull));
+/* Inline, so that pushing an item of a known size is a few stores. */
+static inline __attribute__((returns_nonnull)) void *
+tft_array_grow(void *items, size_t *capacity, size_t old_count, size_t count, size_t size)
+{
+	if (__builtin_expect(count > *capacity, 0)) {
+		*capacity = count + count / 2 + 4;
+		items = tft_realloc(items, *capacity, size);
+	}
+	memset((char *)items + old_count * size, 0, (count - old_count) * size);
+	return items;
+}
 
 /* Makes the array at least `wanted` long, with zeroed items. Pointers into it may go stale. */
 #define tft_extend(array, wanted)                                                                 \
