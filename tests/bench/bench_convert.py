@@ -1,6 +1,6 @@
 """Speed and peak memory of `convert` and `report` on long recordings, beside timeline.py's.
 
-Arguments are the recordings' sizes, in millions of events: 10 by default; try `10 100`.
+Arguments are the recordings' sizes, in millions of events: 10 and 100 by default.
 Outputs go to /dev/null, so the disk's speed is left out. Needs `make test-programs`.
 """
 
@@ -78,7 +78,7 @@ def bench(millions, peer_rate):
 def main():
     peer_rate = PEER_EVENTS / float(harness.run([harness.python(), "-c", TIMELINE_PY]).stdout)
     print(f"peer: timeline.py writes {peer_rate / 1e6:.3f} M events/s")
-    for millions in map(float, sys.argv[1:] or ["10"]):
+    for millions in map(float, sys.argv[1:] or ["10", "100"]):
         bench(millions, peer_rate)
 
 

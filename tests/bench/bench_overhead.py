@@ -1,14 +1,16 @@
 """What recording costs a program: time per op and per step, disk and memory.
 
-Traced and untraced workers stay alive side by side and take short rounds in turn. Two processes
-differ by a few percent whatever they run, so steps are also timed within the traced process,
-recording against paused. Each figure is a median of paired rounds, with its 95% interval.
+Traced and untraced workers stay alive side by side. Each figure is a median of paired rounds, with
+its 95% interval. docs/benchmarks.md explains the methods.
 """
 
 import argparse
+import collections
 import contextlib
 import math
+import os
 import re
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -18,6 +20,8 @@ import harness
 
 GRAPH_ROUND_OPS = 50_000
 EAGER_ROUND_OPS = 2_000
+# In 2.21, tf.profiler leaves out ops as cheap as the graph's at any level.
+PEER_TENSORFLOW = "conda-2.19"
 WORKLOADS = harness.PROGRAMS / "workloads.py"
 
 
@@ -33,9 +37,9 @@ def show(name, text):
 
 
 class Worker:
-    def __init__(self, env, launcher=()):
+    def __init__(self, env, launcher=(), clock="perf_counter", name=harness.DEFAULT_TENSORFLOW):
         self.process = subprocess.Popen(
-            [*launcher, harness.python(), WORKLOADS],
+            [*launcher, harness.python(name), WORKLOADS, clock],
             env=harness.clean_environment(**env),
             text=True,
             stdin=subprocess.PIPE,
@@ -44,9 +48,15 @@ class Worker:
         )
         self.pid = int(self.process.stdout.readline())
 
-    def time(self, request):
+    def ask(self, request):
         print(request, file=self.process.stdin, flush=True)
+
+    def answer(self):
         return float(self.process.stdout.readline())
+
+    def time(self, request):
+        self.ask(request)
+        return self.answer()
 
     def time_when(self, verb, request):
         harness.tftrace(verb, self.pid)
@@ -62,6 +72,15 @@ class Worker:
 
 def tracing(folder):
     return harness.preload_environment(folder, TFTRACE_CONVERT=0)
+
+
+@contextlib.contextmanager
+def pair_of_workers(folder, **how):
+    with (
+        contextlib.closing(Worker({}, **how)) as plain,
+        contextlib.closing(Worker(tracing(folder), **how)) as traced,
+    ):
+        yield plain, traced
 
 
 def in_turn(rounds, *timers):
@@ -96,47 +115,84 @@ def against_untraced(plain, traced, workload, rounds):
 
 
 def per_op(plain, traced, rounds):
-    print("Added to each op of a graph of 1,000 tiny ops")
-    ours = added_ns(against_untraced(plain, traced, "graph", 4 * rounds), GRAPH_ROUND_OPS)
-    show("tftrace, against an untraced process", middle(ours, " ns"))
-    ours = added_ns(against_paused(traced, "graph", 2 * rounds), GRAPH_ROUND_OPS)
-    show("tftrace, against itself paused", middle(ours, " ns"))
-    for name, without, with_it, count in [
-        ("tf.profiler at level 3", "graph", "graph profiler", rounds // 3),
-        ("FULL_TRACE with timeline.py", "session", "full_trace", 3),
-    ]:
-        rows = in_turn(count, lambda a=without: plain.time(a), lambda b=with_it: plain.time(b))
-        theirs = added_ns(rows, GRAPH_ROUND_OPS)
-        ratio = statistics.median(theirs) / statistics.median(ours)
-        show(name, f"{middle(theirs, ' ns', 0)}: {ratio:.0f} times as much")
+    """Returns the median of what recording adds."""
+    ours = added_ns(against_untraced(plain, traced, "graph", 8 * rounds), GRAPH_ROUND_OPS)
+    show("tftrace", middle(ours, " ns"))
+    paused = added_ns(against_paused(traced, "graph", 2 * rounds), GRAPH_ROUND_OPS)
+    show("tftrace, against itself paused", middle(paused, " ns"))
+    return statistics.median(ours)
 
 
-def per_step(plain, traced, rounds):
-    print(f"{'Added to a workload':40}{'against paused':26}against untraced")
-    for workload in ("xor", "cnn", "transformer", "eager"):
-        paused = middle(added_percent(against_paused(traced, workload, rounds)), "%")
-        untraced = middle(added_percent(against_untraced(plain, traced, workload, rounds)), "%")
-        show(workload, f"{paused:26}{untraced}")
+def graph_ops(folder, options):
+    print(f"Added to each op of a graph of 1,000 tiny ops, on {harness.DEFAULT_TENSORFLOW}")
+    with pair_of_workers(folder / "default") as (plain, traced):
+        per_op(plain, traced, options.rounds)
+    print(f"The same on {PEER_TENSORFLOW}")
+    with pair_of_workers(folder / "peer", name=PEER_TENSORFLOW) as (plain, traced):
+        ours = per_op(plain, traced, options.rounds)
+        for name, without, with_it, count in [
+            ("tf.profiler at level 3", "graph", f"graph {folder}/profile", options.rounds // 3),
+            ("FULL_TRACE with timeline.py", "session", "full_trace", 3),
+        ]:
+            rows = in_turn(count, lambda a=without: plain.time(a), lambda b=with_it: plain.time(b))
+            theirs = added_ns(rows, GRAPH_ROUND_OPS)
+            ratio = statistics.median(theirs) / ours
+            show(name, f"{middle(theirs, ' ns', 0)}: {ratio:.0f} times as much")
+    assert count_ops(folder / "profile") >= GRAPH_ROUND_OPS, "tf.profiler has left out ops"
+
+
+def wall_time(folder, options):
+    print("Added to a workload's wall time")
+    with pair_of_workers(folder) as (plain, traced):
+        for workload in ("xor", "cnn", "transformer", "eager"):
+            rows = against_untraced(plain, traced, workload, 2 * options.rounds)
+            show(workload, middle(added_percent(rows), "%"))
+
+
+def cpu_ratio(plain, traced, verb, requests):
+    """Both work at once on one core, so that any change in its speed falls on both."""
+    harness.tftrace(verb, traced.pid)
+    for worker in (plain, traced):
+        worker.ask("\n".join(requests))
+    without, with_it = (sum(worker.answer() for _ in requests) for worker in (plain, traced))
+    return with_it / without
+
+
+def cpu_time(folder, options):
+    """Two processes differ whatever they run, so the ratio while paused is divided out."""
+    print("Added to a workload's CPU time, on a shared core")
+    one_core = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
+    with pair_of_workers(folder, launcher=one_core, clock="process_time") as pair:
+        for requests in (["xor"], ["cnn"], ["transformer"], ["eager"] * 6):
+            rows = in_turn(
+                options.rounds // 2,
+                lambda these=requests: cpu_ratio(*pair, "stop", these),
+                lambda these=requests: cpu_ratio(*pair, "start", these),
+            )
+            show(requests[0], middle(added_percent(rows), "%"))
 
 
 def empty_op(threads, env):
-    lines = harness.run([harness.BUILD / "tests/native/static", threads], env=env).stdout.split()
-    return statistics.mean(map(float, lines[0::2])), statistics.mean(map(float, lines[1::2]))
+    """Nanoseconds for an op's first call, for a later one, and for two clock reads."""
+    words = harness.run([harness.BUILD / "tests/native/static", threads], env=env).stdout.split()
+    return [statistics.mean(map(float, words[column::3])) for column in range(3)]
 
 
-def hook_alone(folder):
+def hook_alone(folder, _):
     print("The hook alone, around an empty op of a stand-in runtime")
     cases = {
         "recording": (1, tracing(folder)),
         "recording, two threads at once": (2, tracing(folder)),
         "paused": (1, {**tracing(folder), "TFTRACE_PAUSED": 1}),
     }
-    added = {name: [] for name in [*cases, "two clock reads"]}
-    for _ in range(7):
+    added = collections.defaultdict(list)
+    for _ in range(11):
         for name, (threads, env) in cases.items():
-            bare, clock = empty_op(threads, {})
-            added[name].append(empty_op(threads, env)[0] - bare)
-        added["two clock reads"].append(clock)
+            (_, bare, clock), (first, later, _) = empty_op(threads, {}), empty_op(threads, env)
+            added[name].append(later - bare)
+            if name == "recording":
+                added["recording an op's first call"].append(first - bare)
+                added["two clock reads"].append(clock)
     for name, values in added.items():
         show(name, middle(values, " ns"))
 
@@ -145,16 +201,17 @@ def size_of(folder):
     return sum(path.stat().st_size for path in folder.iterdir())
 
 
-def footprint(folder, millions):
+def count_ops(folder):
+    return sum(row["count"] for row in harness.report(folder, "ops", "--by", "type")["rows"])
+
+
+def footprint(folder, options):
     print("Disk and memory")
-    with (
-        contextlib.closing(Worker({})) as plain,
-        contextlib.closing(Worker(tracing(folder))) as traced,
-    ):
+    with pair_of_workers(folder) as (plain, traced):
         for _ in range(20):
             plain.time("graph")
         done = 0
-        for target in millions:
+        for target in options.millions:
             while done < target * 1e6:
                 traced.time("graph")
                 done += GRAPH_ROUND_OPS
@@ -163,15 +220,19 @@ def footprint(folder, millions):
                 f"{target} million graph ops",
                 f"{added:.1f} MB more resident, {size_of(folder) / done:.2f} bytes an op",
             )
+        assert count_ops(folder) >= done, "TensorFlow has optimised the graph's ops away"
         before = size_of(folder)
         for _ in range(49):
             traced.time("eager")
         show("an eager op", f"{(size_of(folder) - before) / (50 * EAGER_ROUND_OPS):.0f} bytes")
 
 
-def count_instructions(folder):
+def count_instructions(folder, _):
     """Under callgrind, which counts the library's instructions apart from the program's."""
     print("The library's share of all instructions")
+    if not shutil.which("valgrind"):
+        print("  skipped: it needs valgrind")
+        return
     counts = folder / "callgrind"
     launcher = [
         "valgrind",
@@ -205,27 +266,25 @@ def library_share(path):
     return ours / total
 
 
+PARTS = {
+    "graph": graph_ops,
+    "wall": wall_time,
+    "cpu": cpu_time,
+    "instructions": count_instructions,
+    "hook": hook_alone,
+    "footprint": footprint,
+}
+
+
 def main():
-    parts = ["time", "hook", "footprint"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=parts, help=f"{parts}, or instructions")
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--rounds", type=int, default=40)
     parser.add_argument("--millions", type=int, nargs="+", default=[10, 100])
     options = parser.parse_args()
     for part in options.parts:
-        with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
-            folder = Path(name)
-            if part == "time":
-                plain = stack.enter_context(contextlib.closing(Worker({})))
-                traced = stack.enter_context(contextlib.closing(Worker(tracing(folder))))
-                per_op(plain, traced, options.rounds)
-                per_step(plain, traced, options.rounds)
-            elif part == "hook":
-                hook_alone(folder)
-            elif part == "footprint":
-                footprint(folder, options.millions)
-            else:
-                count_instructions(folder)
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[part](Path(folder), options)
 
 
 if __name__ == "__main__":

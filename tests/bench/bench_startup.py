@@ -10,7 +10,8 @@ import harness
 
 def seconds_to_run(command, environment):
     started = time.perf_counter()
-    _, status = os.waitpid(os.posix_spawn(command[0], command, environment), 0)
+    quiet = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+    _, status = os.waitpid(os.posix_spawn(command[0], command, environment, file_actions=quiet), 0)
     assert status == 0, command
     return time.perf_counter() - started
 

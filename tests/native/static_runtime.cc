@@ -122,9 +122,8 @@ static OpKernel *make_kernel(const std::string &name)
 }
 
 // The thread's own CPU time, which a busy machine disturbs less than the wall clock.
-template <typename Body> static double nanoseconds_each(Body body)
+template <typename Body> static double nanoseconds_each(long count, Body body)
 {
-	const long count = 4000000;
 	timespec start, end;
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
@@ -134,25 +133,28 @@ template <typename Body> static double nanoseconds_each(Body body)
 	return ((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / count;
 }
 
-// For the benchmark: the cost of an op that does nothing, and of two readings of the clock.
+// For the benchmark: an op that does nothing, at its first call and later, and two clock reads.
 static void time_empty_ops()
 {
+	const long kernel_count = 1024, calls = 4000000;
 	std::vector<OpKernel *> kernels;
 	OpKernelContext::Params params = {};
 	OpKernelContext context;
 
-	for (int i = 0; i < 1024; i++)
+	for (long i = 0; i < kernel_count; i++)
 		kernels.push_back(make_kernel("op_" + std::to_string(i)));
 	context.params = &params;
-	double op = nanoseconds_each([&](long i) {
-		params.kernel = kernels[i % 1024];
+	auto compute = [&](long i) {
+		params.kernel = kernels[i % kernel_count];
 		device->Compute(params.kernel, &context);
-	});
-	double clock = nanoseconds_each([](long) {
+	};
+	double first = nanoseconds_each(kernel_count, compute);
+	double later = nanoseconds_each(calls, compute);
+	double clock = nanoseconds_each(calls, [](long) {
 		__builtin_ia32_rdtsc();
 		__builtin_ia32_rdtsc();
 	});
-	std::printf("%f %f\n", op, clock);
+	std::printf("%f %f %f\n", first, later, clock);
 }
 
 int main(int argc, char **argv)

@@ -1,8 +1,10 @@
-"""The overhead benchmark's worker: reads "WORKLOAD [TRACER]" lines, and times one round of each."""
+"""The overhead benchmark's worker: reads "WORKLOAD [FOLDER]" lines, and times one round of each.
+
+A folder turns tf.profiler on. The program's argument names the clock, a function of `time`.
+"""
 
 import os
 import sys
-import tempfile
 import time
 
 import numpy as np
@@ -11,6 +13,7 @@ import tensorflow as tf
 GRAPH_OPS = 1000
 GRAPH_CALLS = 50
 EAGER_OPS = 2000
+clock = getattr(time, sys.argv[1])
 layers = tf.keras.layers
 random = np.random.RandomState(0)
 
@@ -57,7 +60,7 @@ def fitting(model, x, steps):
     y = random.randint(2, size=len(x))
     data = tf.data.Dataset.from_tensor_slices((x, y)).batch(32).repeat()
     marks = []
-    mark = lambda *_: marks.append(time.perf_counter())  # noqa: E731
+    mark = lambda *_: marks.append(clock())  # noqa: E731
     stopwatch = tf.keras.callbacks.LambdaCallback(on_epoch_begin=mark, on_epoch_end=mark)
     model.compile("sgd", "sparse_categorical_crossentropy")
 
@@ -98,25 +101,24 @@ def full_trace():
 
 
 def timed(one_round):
-    start = time.perf_counter()
+    start = clock()
     own_time = one_round()
-    return own_time if isinstance(own_time, float) else time.perf_counter() - start
+    return own_time if isinstance(own_time, float) else clock() - start
 
 
-def under_profiler(one_round):
-    with tempfile.TemporaryDirectory() as folder:
-        options = tf.profiler.experimental.ProfilerOptions(host_tracer_level=3)
-        tf.profiler.experimental.start(folder, options)
-        seconds = timed(one_round)
-        tf.profiler.experimental.stop()
+def under_profiler(one_round, folder):
+    options = tf.profiler.experimental.ProfilerOptions(host_tracer_level=3)
+    tf.profiler.experimental.start(folder, options)
+    seconds = timed(one_round)
+    tf.profiler.experimental.stop()
     return seconds
 
 
 rounds = {}
 print(os.getpid(), flush=True)
 for line in sys.stdin:
-    name, *tracer = line.split()
+    name, _, folder = line.strip().partition(" ")
     if name not in rounds:
         rounds[name] = globals()[name]()
         rounds[name]()
-    print((under_profiler if tracer else timed)(rounds[name]), flush=True)
+    print(under_profiler(rounds[name], folder) if folder else timed(rounds[name]), flush=True)

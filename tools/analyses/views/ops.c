@@ -76,9 +76,10 @@ int tft_view_ops(struct tft_section *section, const struct tft_profile *profile,
 	                                "Shares are of all ops' self and device time, %s.",
 	                                TFT_TIME(all));
 	if (!table->row_count)
-		section->no_data =
-			tft_no_data(profile, "ops",
-		                    "The trace holds no ops. `tftrace doctor -- COMMAND` "
-		                    "tells whether they can be recorded.");
+		section->no_data = tft_no_data(
+			profile, "ops",
+			"The trace holds no ops. TensorFlow's profiler leaves out cheap "
+			"ones; `tftrace doctor -- COMMAND` tells whether tftrace can "
+			"record them all.");
 	return 0;
 }
