@@ -108,6 +108,12 @@ def test_each_view_shows_its_rows_or_says_why_not(show, name):
         assert len(tab.each("tbody tr")) >= min(len(answer["rows"]), 25)
 
 
+def test_every_part_and_line_of_the_budget_has_a_colour():
+    keys = re.findall(r'X\(\w+, "(\w+)"', (harness.ROOT / "tools/analyses/profile.h").read_text())
+    coloured = re.findall(r"\.(\w+)[, ]", (harness.ROOT / "tools/page/web/theme.css").read_text())
+    assert "shutdown" in keys and set(keys) <= set(coloured)
+
+
 def test_the_chart_shows_the_slow_step_and_its_cause(show, diamonds):
     tab = show(diamonds)
     assert tab.each(".bar", "node.classList.contains('cut')") == [i == 13 for i in range(20)]
