@@ -47,7 +47,7 @@ class Loop:
 def converted(tensorflow, tmp_path_factory):
     folder = tmp_path_factory.mktemp("loops")
     names = ANY_VERSION + (
-        ONLY_V1 if is_v1(tensorflow) else ONLY_V2 + EAGER + ["asynchronous_loop"]
+        ONLY_V1 if is_v1(tensorflow) else ONLY_V2 + EAGER + ["eager_inference", "asynchronous_loop"]
     )
     command = [harness.python(tensorflow), harness.PROGRAMS / "loops.py", *names]
     env = {"TFTRACE_CONVERT": "0", **harness.keras_choice(tensorflow)}
@@ -115,6 +115,14 @@ def test_eager_steps_are_found_from_what_repeats(loops, name):
     writes = [i for i, name in enumerate(by_step[5]) if "Assign" in name or "Apply" in name]
     assert by_step[5].index("Relu") < by_step[5].index("ReluGrad") < writes[-1]
     assert by_step[5].index("Relu") < writes[0]
+
+
+@pytest.mark.feature("eager steps")
+def test_an_eager_loop_that_trains_nothing_is_told_from_building_its_model(loops):
+    loop = loop_or_skip(loops, "eager_inference")
+    check_numbering(loop)
+    in_steps = [op for op in loop.of("Op") if op["name"] == "Softmax"]
+    assert [op["args"]["batch_id"] for op in in_steps] == list(range(25))
 
 
 @pytest.mark.feature("steps")

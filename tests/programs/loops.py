@@ -151,6 +151,16 @@ def tape_loop():
     return {"train": BATCHES}
 
 
+def eager_inference():
+    """Making the layers repeats a few ops too, fewer times than the loop does."""
+    layers = [tf.keras.layers.Dense(8, activation="relu") for _ in range(4)]
+    model = tf.keras.Sequential([*layers, tf.keras.layers.Dense(2, activation="softmax")])
+    model.build((None, 4))
+    for _ in range(25):
+        model(X).numpy()
+    return {"run": 25}
+
+
 def session_loop():
     v1 = tf.compat.v1
     with tf.Graph().as_default():

@@ -310,13 +310,47 @@ static bool is_eager_op(const struct tft_surveyed *callee)
 	return callee->site->kind == TFT_KIND_EAGER_RUN;
 }
 
-/* The smallest number of calls that a fair share of all eager ops have in common, or 0. */
+/* From the first to the last call of the longest-lived eager op that has this many. */
+static struct tft_interval span_of_repeats(const struct tft_survey *survey, uint64_t repeats)
+{
+	struct tft_interval span = { 0 };
+
+	tft_for_each(callee, &survey->callees) {
+		if (is_eager_op(callee) && callee->calls == repeats &&
+		    callee->last_start - callee->first_start >= span.end - span.start)
+			span = (struct tft_interval){ callee->first_start, callee->last_start };
+	}
+	return span;
+}
+
+static bool runs_during(const struct tft_surveyed *callee, struct tft_interval span)
+{
+	return callee->last_start > span.start && callee->first_start < span.end;
+}
+
+/* Whether a loop of this many turns accounts for half of `all` eager ops. */
+static bool is_main_loop(const struct tft_survey *survey, uint64_t repeats, uint64_t all)
+{
+	struct tft_interval span = span_of_repeats(survey, repeats);
+	uint64_t inside = 0;
+	size_t kinds = 0;
+
+	tft_for_each(callee, &survey->callees) {
+		if (is_eager_op(callee) && callee->calls % repeats == 0 &&
+		    runs_during(callee, span)) {
+			inside += callee->calls;
+			kinds += !!(callee->traits & TFT_TRAIT_COMPUTES);
+		}
+	}
+	return inside * 2 >= all && kinds >= FEWEST_EAGER_OPS;
+}
+
+/* The turns of the outermost main loop, or 0. Building a model repeats ops too, once a layer. */
 static uint64_t count_repeats(const struct tft_survey *survey)
 {
 	struct tft_map runs_by_calls = { 0 };
 	uint64_t repeats = 0;
 	uint64_t all = 0;
-	size_t kinds = 0;
 
 	tft_for_each(callee, &survey->callees) {
 		if (is_eager_op(callee)) {
@@ -326,41 +360,24 @@ static uint64_t count_repeats(const struct tft_survey *survey)
 	}
 	tft_map_for_each(entry, &runs_by_calls) {
 		if (entry->key >= FEWEST_REPEATS && entry->value * 50 >= all &&
-		    (!repeats || entry->key < repeats))
+		    (!repeats || entry->key < repeats) && is_main_loop(survey, entry->key, all))
 			repeats = entry->key;
 	}
 	tft_map_free(&runs_by_calls);
-	tft_for_each(callee, &survey->callees) {
-		if (repeats && is_eager_op(callee) && callee->calls % repeats == 0) {
-			all -= all > 2 * callee->calls ? 2 * callee->calls : all;
-			kinds += !!(callee->traits & TFT_TRAIT_COMPUTES);
-		}
-	}
-	return !all && kinds >= FEWEST_EAGER_OPS ? repeats : 0;
+	return repeats;
 }
 
-/* An op of the loop begins before this interval ends, and goes on after it begins. */
-static struct tft_interval locate_loop(const struct tft_survey *survey, uint64_t repeats)
-{
-	tft_for_each(callee, &survey->callees) {
-		if (!survey->eager_updates && is_eager_op(callee) && callee->calls == repeats)
-			return (struct tft_interval){ callee->first_start, callee->last_start };
-	}
-	return survey->first_cycle;
-}
-
-/* The first pass of a loop meets its ops in their order, so the first and last new ones bound it.
- */
+/* A loop's first pass meets its ops in their order, so the first and last new ones bound it. */
 static void cast_eager_cycle(const struct tft_survey *survey, uint64_t repeats,
                              struct tft_roles *roles)
 {
-	struct tft_interval loop = locate_loop(survey, repeats);
+	struct tft_interval loop =
+		survey->eager_updates ? survey->first_cycle : span_of_repeats(survey, repeats);
 	const struct tft_surveyed *first = NULL;
 	const struct tft_surveyed *last = NULL;
 
 	tft_for_each(callee, &survey->callees) {
-		if (callee->calls * 10 < repeats * 9 || callee->last_start <= loop.start ||
-		    callee->first_start >= loop.end ||
+		if (callee->calls * 10 < repeats * 9 || !runs_during(callee, loop) ||
 		    roles->of[callee - survey->callees.items].takes_step)
 			continue;
 		roles->eager_by_iterator |=
