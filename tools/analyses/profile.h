@@ -79,8 +79,9 @@ struct tft_phase_profile {
 	int64_t outlier_limit;         /* a step that is longer is an outlier */
 	int64_t parts[TFT_PART_COUNT]; /* they add up to `total` */
 	double op_time;
-	double examples;  /* 0 unless every step's batch size is known */
-	uint32_t typical; /* the step of median length */
+	double examples;   /* in the steps whose batch size is known, */
+	double sized_time; /* which took this long */
+	uint32_t typical;  /* the step of median length */
 	uint32_t slowest;
 };
 

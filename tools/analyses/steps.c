@@ -156,7 +156,8 @@ static void add_step(const struct tft_profile *profile, struct tft_phase_profile
 		phase->parts[part] = tft_time_add(phase->parts[part], parts[part]);
 	phase->total = tft_time_add(phase->total, length);
 	phase->op_time += profile->steps[index].op_time;
-	phase->examples += step->batch_size ? (double)step->batch_size : NAN;
+	phase->examples += (double)step->batch_size;
+	phase->sized_time += step->batch_size ? (double)length : 0;
 	if (!phase->slowest || length < phase->min)
 		phase->min = length;
 	if (!phase->slowest || length > phase->max) {
@@ -187,8 +188,6 @@ static void summarise_phase(struct tft_profile *profile, struct tft_source_profi
 	for (uint32_t i = source->first_step; i < source->step_limit; i++)
 		if (profile->steps[i].selected && profile->trace->steps.items[i].phase == which)
 			add_step(profile, phase, i, middle);
-	if (isnan(phase->examples))
-		phase->examples = 0;
 }
 
 void tft_steps_summarise(struct tft_profile *profile, uint32_t source)

@@ -1,6 +1,8 @@
 /* steps.h - the figures of a source's steps: some come before its sweep, and some after. */
 #pragma once
 
+#include <math.h>
+
 #include "tools/analyses/profile.h"
 
 /* Marks the selected steps and the warm-up, from their lengths alone. */
@@ -20,6 +22,14 @@ static inline int64_t tft_step_length(const struct tft_step *step)
 static inline size_t tft_steady_count(const struct tft_phase_profile *phase)
 {
 	return phase->count - phase->warmup_count;
+}
+
+/* NAN if batch sizes are known for less than half of the time. */
+static inline double tft_examples_per_second(const struct tft_phase_profile *phase)
+{
+	bool known = phase->sized_time > 0 && 2 * phase->sized_time >= (double)phase->total;
+
+	return known ? phase->examples / phase->sized_time * 1e9 : NAN;
 }
 
 static inline bool tft_step_is_steady(const struct tft_profile *profile, uint32_t step,

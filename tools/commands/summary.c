@@ -78,9 +78,9 @@ static void say_steps(struct summary *summary, const struct tft_source_profile *
 	if (main->count)
 		line = JOIN(summary, "%s, p95 %s", count_steps(summary, source, source->main_phase),
 		            TFT_TIME(main->p95));
-	if (main->examples && main->total)
+	if (!isnan(tft_examples_per_second(main)))
 		line = JOIN(summary, "%s, %s examples/s", line,
-		            TFT_COUNT(main->examples / (double)main->total * 1e9));
+		            TFT_COUNT(tft_examples_per_second(main)));
 	for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++)
 		if (phase != source->main_phase && source->phases[phase].count)
 			line = JOIN(summary, "%s; %s", line, count_steps(summary, source, phase));

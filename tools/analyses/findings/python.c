@@ -76,6 +76,7 @@ static void report_function(const struct tft_case *facts, uint32_t index, double
 	const struct tft_stack *stack = &facts->trace->stacks.items[index];
 	const struct tft_frame *frame = tft_blamed_frame(facts->trace, index);
 	const struct tft_frame *callback = tft_stack_callback(stack);
+	const char *victim = facts->steady_steps ? "the steps" : "TensorFlow";
 	struct tft_finding finding = { .kind = "python-bound", .view = "code" };
 
 	if (callback && callback < frame)
@@ -83,10 +84,10 @@ static void report_function(const struct tft_case *facts, uint32_t index, double
 	finding.subject = frame->function;
 	finding.location = tft_frame_location(facts->trace, frame);
 	finding.headline =
-		TFT_SAYING(facts, "%s %s holds up the steps",
-	                   callback ? "The callback" : "Python code in", frame->function);
+		TFT_SAYING(facts, "%s %s holds up %s", callback ? "The callback" : "Python code in",
+	                   frame->function, victim);
 	if (!strcmp(frame->function, "<module>"))
-		finding.headline = "Top-level Python code holds up the steps";
+		finding.headline = TFT_SAYING(facts, "Top-level Python code holds up %s", victim);
 	finding.text = TFT_SAYING(facts, "It was sampled for %s while no op ran, in a loop of %s.",
 	                          TFT_TIME(time), TFT_TIME(whole));
 	if (stack->frames != frame)
@@ -150,7 +151,8 @@ static void find_overhead(const struct tft_case *facts, double explained)
 			TFT_SAYING(facts, "Python dispatches %s eager ops a step, one by one",
 		                   TFT_COUNT(eager_ops));
 		finding.advice =
-			"Put the step in a @tf.function; with Keras, leave run_eagerly off.";
+			"Put the whole step in a @tf.function. With Keras, leave run_eagerly "
+			"off, and raise steps_per_execution.";
 		finding.view = "code";
 	}
 	tft_finding_add(facts, time, finding);
