@@ -23,7 +23,9 @@ ONLY_V2 = [
     "loop_with_helpers",
     "gradients_applied_eagerly",
 ]
-EAGER = ["fit_eagerly", "tape_loop"]
+EAGER = ["fit_eagerly", "tape_loop", "eager_epochs"]
+# Loops that train nothing, each with an op that it runs once a turn.
+EAGER_INFERENCE = {"eager_inference": "Softmax", "eager_cell": "Tanh"}
 
 
 def is_v1(tensorflow):
@@ -47,7 +49,7 @@ class Loop:
 def converted(tensorflow, tmp_path_factory):
     folder = tmp_path_factory.mktemp("loops")
     names = ANY_VERSION + (
-        ONLY_V1 if is_v1(tensorflow) else ONLY_V2 + EAGER + ["eager_inference", "asynchronous_loop"]
+        ONLY_V1 if is_v1(tensorflow) else ONLY_V2 + EAGER + [*EAGER_INFERENCE, "asynchronous_loop"]
     )
     command = [harness.python(tensorflow), harness.PROGRAMS / "loops.py", *names]
     env = {"TFTRACE_CONVERT": "0", **harness.keras_choice(tensorflow)}
@@ -118,11 +120,12 @@ def test_eager_steps_are_found_from_what_repeats(loops, name):
 
 
 @pytest.mark.feature("eager steps")
-def test_an_eager_loop_that_trains_nothing_is_told_from_building_its_model(loops):
-    loop = loop_or_skip(loops, "eager_inference")
+@pytest.mark.parametrize("name", EAGER_INFERENCE)
+def test_an_eager_loop_that_trains_nothing_is_told_from_building_its_model(loops, name):
+    loop = loop_or_skip(loops, name)
     check_numbering(loop)
-    in_steps = [op for op in loop.of("Op") if op["name"] == "Softmax"]
-    assert [op["args"]["batch_id"] for op in in_steps] == list(range(25))
+    in_steps = [op for op in loop.of("Op") if op["name"] == EAGER_INFERENCE[name]]
+    assert [op["args"]["batch_id"] for op in in_steps] == list(range(loop.expected["run"]))
 
 
 @pytest.mark.feature("steps")

@@ -151,6 +151,27 @@ def tape_loop():
     return {"train": BATCHES}
 
 
+def eager_epochs():
+    """The ops that follow a loop's failed fetch are no step."""
+    model, optimizer = make_model(), tf.keras.optimizers.SGD()
+    error = tf.keras.metrics.MeanAbsoluteError()
+    for _ in range(2):
+        for x, y in dataset():
+            update(model, optimizer, x, y)
+        for x, y in dataset().take(3):
+            error.update_state(y, model(x))
+        error.result()
+    return {"train": 2 * BATCHES, "eval": 6}
+
+
+def eager_cell():
+    """The cell is built by the line that then repeats."""
+    cell, state = tf.keras.layers.GRUCell(4), [tf.zeros((BATCH, 4))]
+    for _ in range(30):
+        _, state = cell(tf.constant(X[:BATCH]), state)
+    return {"run": 30}
+
+
 def eager_inference():
     """Making the layers repeats a few ops too, fewer times than the loop does."""
     layers = [tf.keras.layers.Dense(8, activation="relu") for _ in range(4)]

@@ -6,6 +6,7 @@
 
 #define FEWEST_REPEATS 3
 #define FEWEST_EAGER_OPS 4 /* different ones, in a loop that trains nothing */
+#define MOST_LATE_TURNS 8  /* the last may be slow */
 #define MOST_RIVALS 256
 
 /* A callee with its retraces. */
@@ -328,17 +329,21 @@ static bool runs_during(const struct tft_surveyed *callee, struct tft_interval s
 	return callee->last_start > span.start && callee->first_start < span.end;
 }
 
-/* Whether a loop of this many turns accounts for half of `all` eager ops. */
+/*
+ * Whether a loop of this many turns accounts for half of `all` eager ops. Its ops end when it does.
+ * They may begin earlier and run a little more often, since a layer is built at its first call.
+ */
 static bool is_main_loop(const struct tft_survey *survey, uint64_t repeats, uint64_t all)
 {
 	struct tft_interval span = span_of_repeats(survey, repeats);
+	int64_t turn = (span.end - span.start) / (int64_t)(repeats - 1);
 	uint64_t inside = 0;
 	size_t kinds = 0;
 
 	tft_for_each(callee, &survey->callees) {
-		if (is_eager_op(callee) && callee->calls % repeats == 0 &&
-		    runs_during(callee, span)) {
-			inside += callee->calls;
+		if (is_eager_op(callee) && callee->calls >= repeats && runs_during(callee, span) &&
+		    (callee->last_start - span.end) / MOST_LATE_TURNS <= turn) {
+			inside += callee->calls - callee->calls % repeats;
 			kinds += !!(callee->traits & TFT_TRAIT_COMPUTES);
 		}
 	}
@@ -382,12 +387,16 @@ static void cast_eager_cycle(const struct tft_survey *survey, uint64_t repeats,
 			continue;
 		roles->eager_by_iterator |=
 			is_eager_op(callee) && (callee->traits & TFT_TRAIT_FETCHES);
+		/* With no update to go by, turns are told by counting an op's calls. */
+		if (!survey->eager_updates && callee->calls % repeats)
+			continue;
 		first = !first || callee->first_start < first->first_start ? callee : first;
 		last = !last || callee->first_start > last->first_start ? callee : last;
 	}
 	if (!first || !last)
 		return;
 	roles->eager = true;
+	roles->opener_calls = survey->eager_updates ? 0 : first->calls / repeats;
 	roles->of[first - survey->callees.items].opens = true;
 	roles->of[last - survey->callees.items].closes = true;
 }

@@ -32,6 +32,7 @@ struct stepper {
 	bool loop_ended; /* since the step's anchor */
 	bool fetched;    /* and no eager op has used the batch yet */
 	bool armed;      /* an eager cycle is complete */
+	uint64_t opener_calls;
 	/* Of the leading runs that came last, by the kind of step that they would lead. */
 	int64_t lead_start[KIND_COUNT];
 	uint32_t lead_batch_size;
@@ -190,13 +191,16 @@ static bool found_no_batch(const struct tft_surveyed *callee, const struct tft_s
 	       (uint64_t)run->computes * 4 * callee->calls < callee->computes;
 }
 
-static bool opens_eager_step(const struct cutter *cutter, const struct stepper *stepper,
+static bool opens_eager_step(const struct cutter *cutter, struct stepper *stepper,
                              const struct tft_surveyed_run *run)
 {
 	if (cutter->roles.eager_by_iterator)
 		return stepper->fetched && run->computes;
-	return cutter->roles.of[run->callee].opens &&
-	       (stepper->armed || !stepper->in_step || stepper->kind != EAGER);
+	if (!cutter->roles.of[run->callee].opens)
+		return false;
+	if (cutter->roles.opener_calls)
+		return stepper->opener_calls++ % cutter->roles.opener_calls == 0;
+	return stepper->armed || !stepper->in_step || stepper->kind != EAGER;
 }
 
 static void end_loop(struct cutter *cutter, struct stepper *stepper)
@@ -217,6 +221,14 @@ static bool resets_metric(const struct cutter *cutter, const struct stepper *ste
 	       !is_usual(cutter, run->callee, stepper->kind);
 }
 
+static bool meets_end_of_data(const struct cutter *cutter, const struct tft_surveyed_run *run)
+{
+	const struct tft_surveyed *callee = &cutter->survey->callees.items[run->callee];
+
+	return cutter->roles.eager_by_iterator && only_fetches(run) && !run->batch_size &&
+	       !run->unfinished && callee->batches * 2 >= callee->calls;
+}
+
 static void see_other_run(struct cutter *cutter, struct stepper *stepper,
                           const struct tft_surveyed_run *run)
 {
@@ -229,7 +241,8 @@ static void see_other_run(struct cutter *cutter, struct stepper *stepper,
 		habit->last_interval = stepper->interval;
 		*tft_push(&stepper->seen) = run->callee;
 	}
-	if ((run->traits & TFT_TRAIT_REWINDS) || resets_metric(cutter, stepper, run)) {
+	if ((run->traits & TFT_TRAIT_REWINDS) || resets_metric(cutter, stepper, run) ||
+	    meets_end_of_data(cutter, run)) {
 		end_loop(cutter, stepper);
 		return;
 	}

@@ -139,6 +139,7 @@ static int finish_run(struct surveyor *surveyor, struct caller *caller)
 	callee->last_start = run->start;
 	callee->total_ns += (run->end - run->start) % (1LL << 40);
 	callee->computes += run->computes;
+	callee->batches += !!run->batch_size;
 	callee->traits |= run->traits;
 	/* Under a tape, a tf.function's gradient is a function that the program never named. */
 	if (callee->site->kind == TFT_KIND_EAGER_RUN || strstr(callee->title, "__backward_"))

@@ -10,6 +10,7 @@ struct tft_surveyed {
 	uint64_t calls;
 	uint64_t computes; /* ops that did real work, over all calls */
 	uint64_t fetches;
+	uint64_t batches; /* calls that fetched one of a known size */
 	uint64_t applied; /* times that its gradients were followed by a run that only updates */
 	uint64_t updates; /* a hash of the nodes by which its first call updated variables */
 	int64_t total_ns;
