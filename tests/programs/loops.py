@@ -141,7 +141,9 @@ def gradients_applied_eagerly():
 
 def asynchronous_loop():
     tf.config.experimental.set_synchronous_execution(False)
-    return tape_loop()
+    steps = tape_loop()
+    (tf.ones(1) + 1).numpy()  # waits for the ops that are still queued
+    return steps
 
 
 def tape_loop():

@@ -376,7 +376,7 @@ static bool ops_ran_apart(const struct tft_survey *survey)
 {
 	return survey->empty_runs >= FEWEST_EMPTY_RUNS &&
 	       survey->empty_runs * 2 > survey->whole_runs &&
-	       survey->stray_ops >= survey->empty_runs;
+	       survey->stray_ops * 2 >= survey->empty_runs;
 }
 
 static void say_what_was_counted(const struct cutter *cutter)
