@@ -16,6 +16,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import environments
 import harness
 
 GRAPH_ROUND_OPS = 50_000
@@ -128,6 +129,9 @@ def graph_ops(folder, options):
     with pair_of_workers(folder / "default") as (plain, traced):
         per_op(plain, traced, options.rounds)
     print(f"The same on {PEER_TENSORFLOW}")
+    if not (environments.is_ready(PEER_TENSORFLOW) or shutil.which("micromamba")):
+        print("  skipped: it needs micromamba")
+        return
     with pair_of_workers(folder / "peer", name=PEER_TENSORFLOW) as (plain, traced):
         ours = per_op(plain, traced, options.rounds)
         for name, without, with_it, count in [
