@@ -95,9 +95,12 @@ static const char *describe_work(const struct tft_case *facts, double least, con
 	if (stack && python_time >= least && python_time >= op_time / 2) {
 		const struct tft_frame *frame = tft_blamed_frame(facts->trace, stack);
 
-		*location = tft_frame_location(facts->trace, frame);
+		/* A library's line, such as a wait for worker processes, is no place to change. */
+		*location = tft_user_location(facts->trace, stack);
 		return TFT_SAYING(facts, " The pipeline spent %s in the Python function %s.",
-		                  TFT_TIME(python_time), frame->function);
+		                  TFT_TIME(python_time),
+		                  **location ? frame->function
+		                             : tft_frame_label(facts->trace, frame));
 	}
 	if (!op || op_time < least)
 		return "";
