@@ -39,6 +39,7 @@ TOOL_OBJECTS := $(call objects,$(TOOL_SOURCES)) $(PROTO_SOURCES:.c=.o)
 
 # Unwind tables let the host's C++ exceptions pass through the hooks. A sibling call of
 # TFT_FORWARD would store its stack arguments back, over what are really the caller's locals.
+# Without a PLT, a hook touches one page fewer.
 $(LIBRARY_OBJECTS): BASE_FLAGS += -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
 	-fno-optimize-sibling-calls -fno-plt
 

@@ -74,13 +74,13 @@ static void say_steps(struct summary *summary, const struct tft_source_profile *
 	size_t sources = summary->trace->sources.count;
 	const char *line = JOIN(summary, "no steps were found among %s slices",
 	                        TFT_COUNT(source->slice_count));
+	double rate = tft_examples_per_second(main);
 
 	if (main->count)
 		line = JOIN(summary, "%s, p95 %s", count_steps(summary, source, source->main_phase),
 		            TFT_TIME(main->p95));
-	if (!isnan(tft_examples_per_second(main)))
-		line = JOIN(summary, "%s, %s examples/s", line,
-		            TFT_COUNT(tft_examples_per_second(main)));
+	if (!isnan(rate))
+		line = JOIN(summary, "%s, %s examples/s", line, TFT_COUNT(rate));
 	for (enum tft_phase phase = 0; phase < TFT_PHASE_COUNT; phase++)
 		if (phase != source->main_phase && source->phases[phase].count)
 			line = JOIN(summary, "%s; %s", line, count_steps(summary, source, phase));

@@ -129,21 +129,13 @@ static inline uint32_t stack_of(const struct sweep *sweep, const struct tft_even
 	                               : sweep->run_stacks[event->run % RECENT_RUNS];
 }
 
-static inline struct slice *open_slice(struct lane *lane)
-{
-	if (lane->open.count == lane->open.capacity)
-		return tft_push(&lane->open);
-	lane->open.items[lane->open.count] = (struct slice){ 0 };
-	return &lane->open.items[lane->open.count++];
-}
-
 static void begin_slice(struct sweep *sweep, const struct tft_event *event, struct lane *lane)
 {
 	const struct site_facts *facts = &sweep->facts.items[event->site];
 	const struct tft_ledger *ledger = &sweep->ledger;
 	enum tft_activity own =
 		tft_slice_activity(facts->activity, facts->kind, event, lane->on_device);
-	struct slice *slice = open_slice(lane);
+	struct slice *slice = tft_push(&lane->open);
 	struct slice *parent = lane->open.count > 1 ? slice - 1 : NULL;
 
 	slice->end = event->start + event->duration;

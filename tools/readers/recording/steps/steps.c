@@ -32,7 +32,7 @@ struct stepper {
 	bool loop_ended; /* since the step's anchor */
 	bool fetched;    /* and no eager op has used the batch yet */
 	bool armed;      /* an eager cycle is complete */
-	uint64_t opener_calls;
+	uint64_t openers_seen;
 	/* Of the leading runs that came last, by the kind of step that they would lead. */
 	int64_t lead_start[KIND_COUNT];
 	uint32_t lead_batch_size;
@@ -199,7 +199,7 @@ static bool opens_eager_step(const struct cutter *cutter, struct stepper *steppe
 	if (!cutter->roles.of[run->callee].opens)
 		return false;
 	if (cutter->roles.opener_calls)
-		return stepper->opener_calls++ % cutter->roles.opener_calls == 0;
+		return stepper->openers_seen++ % cutter->roles.opener_calls == 0;
 	return stepper->armed || !stepper->in_step || stepper->kind != EAGER;
 }
 
