@@ -53,10 +53,7 @@ static inline int tft_text_skip_space(struct tft_text *text)
 
 static inline void tft_text_keep(struct tft_text *text, int byte)
 {
-	if (text->token.count < text->token.capacity)
-		text->token.items[text->token.count++] = (char)byte;
-	else
-		*tft_push(&text->token) = (char)byte;
+	*tft_push(&text->token) = (char)byte;
 }
 
 /* Whether it can be part of a name or a number. */

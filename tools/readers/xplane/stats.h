@@ -94,10 +94,7 @@ void tft_stats_free(struct tft_stats *stats);
 
 static inline void tft_stats_add(struct tft_stats *stats, struct tft_arg arg)
 {
-	if (stats->args.count < stats->args.capacity)
-		stats->args.items[stats->args.count++] = arg;
-	else
-		*tft_push(&stats->args) = arg;
+	*tft_push(&stats->args) = arg;
 }
 
 static inline void tft_stats_know(struct tft_stats *stats, enum tft_stat stat, struct tft_arg arg)
