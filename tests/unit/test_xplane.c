@@ -282,6 +282,48 @@ static void a_data_function_inside_a_step_is_not_part_of_it(void **state)
 	tft_trace_free(result.trace);
 }
 
+/* Two unmarked steps that each fetch their input; a pool thread is still in `late` at 130 us. */
+static void read_steps_with_late_event(const char *late, struct result *result)
+{
+	struct plane host = { 0 };
+
+	for (int step = 0; step < 2; step++) {
+		EVENT(&host, "EagerExecute: IteratorGetNext", 100 * step, 40);
+		EVENT(&host, step ? "Iterator::Second" : "Iterator::First", 100 * step + 5, 30);
+		EVENT(&host, "FunctionRun", 100 * step + 50, 40, NUMBER("id", step + 1));
+	}
+	end_line(&host, 1, 0);
+	EVENT(&host, "ExecutorState::Process", 60, 70, NUMBER("id", 1));
+	EVENT(&host, late, 80, 50);
+	end_line(&host, 2, 0);
+	read_host(&host, result);
+	assert_int_equal(result->trace->steps.count, 3);
+}
+
+static void a_pool_thread_that_winds_up_late_does_not_delay_the_next_step(void **state)
+{
+	struct result result;
+
+	(void)state;
+	read_steps_with_late_event("ExecutorDoneCallback", &result);
+	assert_int_equal(event_named(&result, "ExecutorDoneCallback")->step, 1);
+	assert_int_equal(result.trace->steps.items[2].start, 100000);
+	tft_trace_free(result.trace);
+}
+
+static void a_step_owns_its_input_while_the_last_one_is_still_computing(void **state)
+{
+	struct result result;
+
+	(void)state;
+	read_steps_with_late_event("product:MatMul", &result);
+	assert_int_equal(result.trace->steps.items[2].start, 130000);
+	assert_int_equal(event_named(&result, "MatMul")->step, 1);
+	assert_int_equal(event_named(&result, "Iterator::First")->step, 1);
+	assert_int_equal(event_named(&result, "Iterator::Second")->step, 2);
+	tft_trace_free(result.trace);
+}
+
 static void no_step_is_guessed_among_equal_functions(void **state)
 {
 	static const char *const calls[] = { "PjitFunction(f)", "PjitFunction(g)",
@@ -451,6 +493,8 @@ int main(void)
 		cmocka_unit_test(step_ids_and_correlations_tie_work_to_its_step),
 		cmocka_unit_test(a_line_in_order_of_ends_is_nested_all_the_same),
 		cmocka_unit_test(a_data_function_inside_a_step_is_not_part_of_it),
+		cmocka_unit_test(a_pool_thread_that_winds_up_late_does_not_delay_the_next_step),
+		cmocka_unit_test(a_step_owns_its_input_while_the_last_one_is_still_computing),
 		cmocka_unit_test(no_step_is_guessed_among_equal_functions),
 		cmocka_unit_test(rounding_keeps_a_slice_inside_its_parent),
 		cmocka_unit_test(what_is_left_out_or_was_reported_becomes_a_warning),

@@ -22,6 +22,7 @@ struct families {
 
 struct draft {
 	struct tft_step step;
+	int64_t call_start; /* before the step's start, if the last step's work ran behind */
 	uint32_t group;
 };
 
@@ -38,7 +39,8 @@ struct step_cursor {
 	uint32_t *step_of_group;
 	struct drafts drafts; /* in the cursor's own time, which no later shift moves */
 	uint32_t first_step;
-	size_t started; /* how many steps start at or before the last event */
+	/* How many steps, and how many of their calls, start at or before the last event. */
+	size_t started, called;
 	bool inferred;
 };
 
@@ -173,6 +175,7 @@ static void draft_steps(struct tft_trace *trace, uint32_t source,
 			continue;
 		draft = tft_push(drafts);
 		draft->group = i;
+		draft->call_start = group->start;
 		draft->step = (struct tft_step){
 			.start = group->start,
 			.end = group->end,
@@ -193,29 +196,35 @@ static void draft_steps(struct tft_trace *trace, uint32_t source,
 	free(families.all.items);
 }
 
-static uint32_t step_at(struct step_cursor *steps, int64_t time)
+/* The host may be in a later step than its devices are. */
+static uint32_t step_at(struct step_cursor *steps, int64_t time, bool on_device)
 {
 	const struct draft *drafts = steps->drafts.items;
+	size_t begun;
 
 	while (steps->started < steps->drafts.count && drafts[steps->started].step.start <= time)
 		steps->started++;
-	if (!steps->started || time >= drafts[steps->started - 1].step.end)
+	while (steps->called < steps->drafts.count && drafts[steps->called].call_start <= time)
+		steps->called++;
+	begun = on_device ? steps->started : steps->called;
+	if (!begun || time >= drafts[begun - 1].step.end)
 		return 0;
-	return steps->first_step + steps->started - 1;
+	return steps->first_step + begun - 1;
 }
 
 static int next_event(struct tft_cursor *cursor, struct tft_event *event)
 {
 	struct step_cursor *steps = (struct step_cursor *)cursor;
 	int more = steps->grouped->next(steps->grouped, event);
+	bool on_device;
 
 	if (more <= 0)
 		return more;
+	on_device = steps->trace->tracks.items[event->track].on_device;
 	event->step = steps->step_of_group[event->step];
 	/* An inferred step also holds what ran between its call and the next. */
-	if (!event->step && !event->background &&
-	    (steps->inferred || steps->trace->tracks.items[event->track].on_device))
-		event->step = step_at(steps, event->start);
+	if (!event->step && !event->background && (steps->inferred || on_device))
+		event->step = step_at(steps, event->start, on_device);
 	return 1;
 }
 
@@ -223,7 +232,7 @@ static int rewind_events(struct tft_cursor *cursor)
 {
 	struct step_cursor *steps = (struct step_cursor *)cursor;
 
-	steps->started = 0;
+	steps->started = steps->called = 0;
 	return steps->grouped->rewind(steps->grouped);
 }
 

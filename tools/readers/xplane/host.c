@@ -334,6 +334,15 @@ static void take_memory(struct tft_xplane_import *import, const struct tft_xplan
 	tft_xplane_emit(import, &memory, &context);
 }
 
+/* A pool thread that wakes the caller may lose its core, and wind up well into the next step. */
+static bool prolongs(const struct tft_xplane_import *import, const struct tft_xplane_group *group,
+                     const struct tft_xplane_event *event, const struct tft_event *slice)
+{
+	bool is_work = import->trace->sites.items[slice->site].kind != TFT_KIND_OTHER;
+
+	return !event->is_instant && (is_work || event->line == group->line);
+}
+
 void tft_xplane_host_take(struct tft_xplane_import *import, struct tft_xplane_event *event)
 {
 	struct thread *thread = &import->host->threads[event->line];
@@ -352,7 +361,7 @@ void tft_xplane_host_take(struct tft_xplane_import *import, struct tft_xplane_ev
 	tft_xplane_emit(import, &slice, context);
 
 	group = &import->groups.items[context->group];
-	if (!group->marked && group->run == context->run && !event->is_instant)
+	if (!group->marked && group->run == context->run && prolongs(import, group, event, &slice))
 		group->end = MAX(group->end, event->end);
 	if (frame.role == TFT_ROLE_GRAPH_RUN && context->group && !group->number)
 		group->number = ++import->host->numbered_groups;
