@@ -1,7 +1,7 @@
 """What recording costs a program: time per op and per step, disk and memory.
 
-Traced and untraced workers stay alive side by side. Each figure is a median of paired rounds, with
-its 95% interval. docs/benchmarks.md explains the methods.
+Each figure is a median of paired rounds, with its 95% interval. docs/benchmarks.md explains the
+methods.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import environments
@@ -23,6 +24,10 @@ GRAPH_ROUND_OPS = 50_000
 EAGER_ROUND_OPS = 2_000
 # In 2.21, tf.profiler leaves out ops as cheap as the graph's at any level.
 PEER_TENSORFLOW = "conda-2.19"
+# Two untraced processes can differ by a tenth for life, so one pair proves nothing.
+PAIRS = 6
+# A paused sampler looks up every 50 ms.
+SETTLING_SECONDS = 0.06
 WORKLOADS = harness.PROGRAMS / "workloads.py"
 
 
@@ -61,6 +66,7 @@ class Worker:
 
     def time_when(self, verb, request):
         harness.tftrace(verb, self.pid)
+        time.sleep(SETTLING_SECONDS)
         return self.time(request)
 
     def resident_mb(self):
@@ -93,8 +99,8 @@ def in_turn(rounds, *timers):
     return rows
 
 
-def added_ns(rows, ops):
-    return [(with_it - without) / ops * 1e9 for without, with_it in rows]
+def added_ns(rows):
+    return [(with_it - without) / GRAPH_ROUND_OPS * 1e9 for without, with_it in rows]
 
 
 def added_percent(rows):
@@ -102,44 +108,53 @@ def added_percent(rows):
 
 
 def against_paused(traced, workload, rounds):
-    rows = in_turn(
+    return in_turn(
         rounds,
         lambda: traced.time_when("stop", workload),
         lambda: traced.time_when("start", workload),
     )
-    harness.tftrace("start", traced.pid)
-    return rows
 
 
 def against_untraced(plain, traced, workload, rounds):
     return in_turn(rounds, lambda: plain.time(workload), lambda: traced.time(workload))
 
 
-def per_op(plain, traced, rounds):
+def compare(folder, workloads, added, rounds, **how):
+    """What recording adds to each workload: in each round against paused, and in each pair."""
+    by_round, by_pair = collections.defaultdict(list), collections.defaultdict(list)
+    for pair in range(PAIRS):
+        with pair_of_workers(folder / str(pair), **how) as (plain, traced):
+            for workload in workloads:
+                harness.tftrace("start", traced.pid)
+                rows = against_untraced(plain, traced, workload, rounds // 2)
+                by_pair[workload].append(statistics.median(added(rows)))
+                by_round[workload] += added(against_paused(traced, workload, rounds))
+    return by_round, by_pair
+
+
+def per_op(folder, rounds, name):
     """Returns the median of what recording adds."""
-    ours = added_ns(against_untraced(plain, traced, "graph", 8 * rounds), GRAPH_ROUND_OPS)
-    show("tftrace", middle(ours, " ns"))
-    paused = added_ns(against_paused(traced, "graph", 2 * rounds), GRAPH_ROUND_OPS)
-    show("tftrace, against itself paused", middle(paused, " ns"))
-    return statistics.median(ours)
+    by_round, by_pair = compare(folder, ["graph"], added_ns, rounds, name=name)
+    show("tftrace, against itself paused", middle(by_round["graph"], " ns"))
+    show("tftrace, against untraced", middle(by_pair["graph"], " ns"))
+    return statistics.median(by_round["graph"])
 
 
 def graph_ops(folder, options):
     print(f"Added to each op of a graph of 1,000 tiny ops, on {harness.DEFAULT_TENSORFLOW}")
-    with pair_of_workers(folder / "default") as (plain, traced):
-        per_op(plain, traced, options.rounds)
+    per_op(folder / "default", options.rounds, harness.DEFAULT_TENSORFLOW)
     print(f"The same on {PEER_TENSORFLOW}")
     if not (environments.is_ready(PEER_TENSORFLOW) or shutil.which("micromamba")):
         print("  skipped: it needs micromamba")
         return
-    with pair_of_workers(folder / "peer", name=PEER_TENSORFLOW) as (plain, traced):
-        ours = per_op(plain, traced, options.rounds)
+    ours = per_op(folder / "peer", options.rounds, PEER_TENSORFLOW)
+    with contextlib.closing(Worker({}, name=PEER_TENSORFLOW)) as plain:
         for name, without, with_it, count in [
             ("tf.profiler at level 3", "graph", f"graph {folder}/profile", options.rounds // 3),
             ("FULL_TRACE with timeline.py", "session", "full_trace", 3),
         ]:
             rows = in_turn(count, lambda a=without: plain.time(a), lambda b=with_it: plain.time(b))
-            theirs = added_ns(rows, GRAPH_ROUND_OPS)
+            theirs = added_ns(rows)
             ratio = statistics.median(theirs) / ours
             show(name, f"{middle(theirs, ' ns', 0)}: {ratio:.0f} times as much")
     assert count_ops(folder / "profile") >= GRAPH_ROUND_OPS, "tf.profiler has left out ops"
@@ -147,10 +162,11 @@ def graph_ops(folder, options):
 
 def wall_time(folder, options):
     print("Added to a workload's wall time")
-    with pair_of_workers(folder) as (plain, traced):
-        for workload in ("xor", "cnn", "transformer", "eager"):
-            rows = against_untraced(plain, traced, workload, 2 * options.rounds)
-            show(workload, middle(added_percent(rows), "%"))
+    workloads = ("xor", "cnn", "transformer", "eager")
+    by_round, by_pair = compare(folder, workloads, added_percent, options.rounds)
+    for workload in workloads:
+        show(f"{workload}, against itself paused", middle(by_round[workload], "%"))
+        show(f"{workload}, against untraced", middle(by_pair[workload], "%"))
 
 
 def cpu_ratio(plain, traced, verb, requests):
