@@ -117,7 +117,7 @@ def test_status_explains_a_hang(tmp_path, runs):
         shown = status(host.pid)
     assert f"process {host.pid} (host): recording" in shown and str(tmp_path) in shown
     assert f"run step {runs - 1} began" in shown
-    assert 0 < float(re.search(r"([\d.]+) steps/s", shown)[1]) < runs / 0.3
+    assert 0 < float(re.search(r"rate +([\d.]+) steps/s", shown)[1]) < runs / 0.3
     assert (float(re.search(r"size +([\d.]+) MB", shown)[1]) > 17) == (runs > 50)
     amount, unit = re.search(
         rf"thread {host.pid} .*? ([\d.]+) (m?s) ago  entered Custom", shown, re.S

@@ -119,11 +119,13 @@ static void print_steps(const struct status *status, bool recording)
 	           (long long)last->batch_id, TFT_TIME(status->now - last->start));
 	while (first > steps + 1 && first[-1].phase == last->phase && first->start > since)
 		first--;
-	if (recording && first != last)
-		print_line("  rate    %.4g steps/s over the last %s",
-		           (double)(last->batch_id - first->batch_id) * SECOND /
-		                   (double)(status->now - first->start),
-		           TFT_TIME(status->now - first->start));
+	if (recording && first != last) {
+		int64_t span = status->now - first->start;
+		double rate = (double)(last->batch_id - first->batch_id) * SECOND / (double)span;
+
+		print_line("  rate    %.*f steps/s over the last %s", rate < 1 ? 4 : 2, rate,
+		           TFT_TIME(span));
+	}
 }
 
 static void print_activity(const struct status *status, const struct activity *activity, bool open)

@@ -135,7 +135,7 @@ static void note_gaps(struct tft_recorded *recorded, const char *who)
 	int64_t paused = add_pauses(recorded);
 
 	if (paused)
-		tft_trace_warn(recorded->trace, "%s: recording was off for %.3g s of %.3g s", who,
+		tft_trace_warn(recorded->trace, "%s: recording was off for %.3f s of %.3f s", who,
 		               (double)paused / 1e9, (double)(source->end - source->start) / 1e9);
 	if (header->lost_from_ticks && header->lost_until_ticks >= header->lost_from_ticks)
 		add_blind(source, ns_at(recorded, header->lost_from_ticks),
@@ -146,7 +146,7 @@ static void note_gaps(struct tft_recorded *recorded, const char *who)
 		add_blind(source, source->start, until);
 		tft_trace_warn(
 			recorded->trace,
-			"%s: the first %.3g s (%.1f MB of events) were overwritten, because the "
+			"%s: the first %.3f s (%.1f MB of events) were overwritten, because the "
 			"recording reached TFTRACE_MAX_SIZE",
 			who, (double)(until - source->start) / 1e9,
 			(double)header->overwritten_bytes / 1e6);
